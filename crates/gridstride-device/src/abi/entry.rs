@@ -60,6 +60,8 @@ named! {
         /// Runs no body. It checks the offsets of segments, finds those of each strip, and gives empty
         /// segments their results.
         Offsets = "offsets",
+        /// Runs no body. It gives their results to the rows or segments that cross the edges of strips.
+        FixUp = "fix_up",
         /// A reduction's later levels. It takes the addresses of a fault record, of the partial
         /// results and of their folds, and then how many partial results there are.
         Fold = "fold",
@@ -180,14 +182,16 @@ impl Entry {
                 Geometry::narrow(AXES, 1, 2).with_steps().within(shape)
             }
             (ReduceBy, Self::Columns) => Geometry::narrow(AXES, 1, 8).with_steps().within(shape),
-            (Scan | ReduceBy, Self::Offsets) | (ReduceBy, Self::FoldColumns) => Geometry::SINGLE,
+            (Scan | ReduceBy, Self::Offsets) | (ReduceBy, Self::FixUp | Self::FoldColumns) => {
+                Geometry::SINGLE
+            }
             _ => return None,
         })
     }
 
     /// Whether it runs no body. Every choice of a kernel that has it uses it.
     pub const fn is_helper(self) -> bool {
-        matches!(self, Self::Offsets | Self::Fold | Self::FoldColumns)
+        matches!(self, Self::Offsets | Self::FixUp | Self::Fold | Self::FoldColumns)
     }
 
     /// Whether it gives a thread several rows, so that their bodies can share loads.

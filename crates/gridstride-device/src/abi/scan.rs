@@ -47,6 +47,10 @@ pub struct Plan {
     pub firsts: u64,
     /// A counter that hands out tiles, and then the words in which they publish their totals; all zero.
     pub tiles: u64,
+    /// In a reduction by rows or segments, how many strips a warp takes in turn.
+    pub span: u64,
+    /// Where each strip leaves its pieces of the parts that cross its edges; 0 if no part crosses a span's.
+    pub edges: u64,
 }
 
 /// The items that one warp scans, and how their values lie in its shared memory.
@@ -107,6 +111,11 @@ impl Strip {
         (self.size + 8).next_multiple_of(self.align)
     }
 
+    /// Room for a strip's edges: two values and a part's number.
+    pub const fn edges_bytes(&self) -> usize {
+        (2 * self.size + 8).next_multiple_of(self.align)
+    }
+
     /// The shared memory of a block: its warps' strips, their totals, the totals of earlier tiles, and
     /// its tile's number.
     pub const fn block_bytes(&self, warps: usize) -> usize {
@@ -125,6 +134,9 @@ impl Strip {
 pub fn band_rows(items: u64) -> usize {
     (items >> 18).clamp(8, 256) as usize
 }
+
+/// The edges that one block joins in a dispatch of the fix-up.
+pub const FIX_UP_WIDTH: usize = 1024;
 
 /// Bands' results that fold into one at each later level.
 pub const COLUMN_FOLD: usize = 32;

@@ -9,6 +9,7 @@ use crate::launch::header::Thread;
 /// The running thread.
 #[derive(Clone, Copy, Debug)]
 pub struct Gpu {
+    index: u32,
     shared: *mut u8,
 }
 
@@ -17,7 +18,7 @@ impl Gpu {
     /// The block is whole warps, whose live threads make each call that waits together.
     #[inline(always)]
     pub unsafe fn new() -> Self {
-        Self { shared: shared_memory() }
+        Self { index: this_thread().index, shared: shared_memory() }
     }
 
     /// Ends this thread.
@@ -67,7 +68,15 @@ pub(super) fn shared_memory() -> *mut u8 {
 unsafe impl Block for Gpu {
     #[inline(always)]
     fn thread(self) -> Thread {
-        this_thread()
+        Thread { index: self.index, ..this_thread() }
+    }
+
+    #[inline(always)]
+    fn anew(self) -> Self {
+        let index;
+        // SAFETY: it only reads a register. It lacks `pure`, so that it stays in its loop.
+        unsafe { asm!("mov.u32 {}, %tid.x;", out(reg32) index, options(nomem, nostack)) };
+        Self { index, ..self }
     }
 
     #[inline(always)]

@@ -85,6 +85,7 @@ macro_rules! __entries {
                 (scan::reduce_by::<$body, $reduction, { G.axes }, { G.lanes }, { G.in_flight }, { G.is_wide }>);
             [Columns] => (scan::columns::<$body, $reduction, { G.in_flight }>);
             [Offsets] => (scan::open::<$body, $reduction, $crate::__private::param::ListArg<_>>);
+            [FixUp] => (scan::fix_up::<$body, $reduction>);
         );
         $crate::__entries!(
             @entry $id ($crate::__entry_name!(FoldColumns))

@@ -7,7 +7,7 @@ use crate::launch::header::{Header, Thread};
 use crate::launch::param::Param;
 use crate::launch::params::{Body, ItemParams};
 use crate::launch::scan::hidden::Hidden;
-use crate::launch::scan::{Selected, Share, columns, gpu, parts};
+use crate::launch::scan::{Selected, Share, columns, edges, gpu, parts};
 use crate::{Element, Reduce};
 
 /// # Safety
@@ -123,6 +123,21 @@ pub unsafe fn open<B: Body, R: Reduce<B::Value>, Output: Param<Of = R::Output>>(
     unsafe {
         let header = raw.words.cast::<Header>().read();
         parts::open::<_, R, Output>(&header, &hidden::<B, _>(raw), 0..header.end as usize, share);
+    }
+}
+
+/// The header's `first` is the stride between the edges to join, and its `end` the number of strips.
+///
+/// # Safety
+/// `raw` holds a header and the arguments that the host encoded for `B`, whose last four are the hidden
+/// ones. They, the plan and the grid are as the loop of this name needs.
+#[inline(always)]
+pub unsafe fn fix_up<B: Body, R: Reduce<B::Value>>(raw: EntryArguments) {
+    wait();
+    // SAFETY: the words start with a header, blocks are whole warps, and the earlier dispatches have run.
+    unsafe {
+        let header = raw.words.cast::<Header>().read();
+        edges::fix_up::<_, R>(Gpu::new(), &header, &hidden::<B, _>(raw));
     }
 }
 

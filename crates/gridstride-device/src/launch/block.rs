@@ -13,6 +13,13 @@ use super::header::{Thread, WARP};
 pub unsafe trait Block: Copy {
     fn thread(self) -> Thread;
 
+    /// The same thread, for a new turn of a long loop. What follows from its position is then worked out
+    /// where it is used. Otherwise all of that is kept in registers, and too few are left for loads in flight.
+    #[inline(always)]
+    fn anew(self) -> Self {
+        self
+    }
+
     /// The launch's dynamic shared memory.
     fn shared(self) -> *mut u8;
 

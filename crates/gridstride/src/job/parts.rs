@@ -155,6 +155,7 @@ impl Job {
             number_bytes,
             row,
             parts,
+            span: self.closed_span().unwrap_or(1),
             ..Plan::default()
         }
     }
@@ -180,12 +181,38 @@ impl Job {
         }
     }
 
-    /// The items of a strip, or of a band of rows.
+    /// Whether its strips need the total of those before them. A reduction by rows or segments does not.
+    pub(crate) fn looks_back(&self) -> bool {
+        self.kernel.kind.in_abi() != KernelKind::ReduceBy || self.parts.division == Division::Runs
+    }
+
+    /// In a reduction by rows, the fewest strips that hold whole rows, if one warp can take that many.
+    /// Results depend on this, so it must never change.
+    fn closed_span(&self) -> Option<u64> {
+        // A warp takes its strips in turn, which is slower than the fix-up unless there are many warps.
+        const MANY_STRIPS: u64 = 4096;
+        let strip = self.kernel.shape.strip.filter(|_| !self.looks_back())?.items() as u64;
+        let row = Some(self.bounds.region.extent[LAST] as u64).filter(|&row| row > 0)?;
+        let span = row >> (row | strip).trailing_zeros();
+        let most = if self.items() / strip >= MANY_STRIPS { 4 } else { 1 };
+        (self.parts.division == Division::Rows && span <= most).then_some(span)
+    }
+
+    /// The scratch memory for the edges of a reduction's strips, if its rows or segments may cross them.
+    pub(crate) fn edges_bytes(&self) -> Option<u64> {
+        let (strip, count) = (self.kernel.shape.strip?, self.unit_count());
+        let may_cross = !self.looks_back() && self.closed_span().is_none() && count > 1;
+        may_cross.then(|| count.saturating_mul(strip.edges_bytes() as u64))
+    }
+
+    /// The items of a span of strips, or of a band of rows.
     pub(super) fn scan_unit(&self) -> u64 {
         match (self.parts.division, self.kernel.shape.strip) {
             (Division::Columns, _) if self.items() > 0 => (band_rows(self.items()) as u64)
                 .saturating_mul(self.bounds.region.extent[LAST] as u64),
-            (_, strip) => strip.map_or(1, |strip| strip.items() as u64),
+            (_, strip) => {
+                strip.map_or(1, |strip| strip.items() as u64 * self.closed_span().unwrap_or(1))
+            }
         }
     }
 }

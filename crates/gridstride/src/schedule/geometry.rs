@@ -14,6 +14,9 @@ use crate::job::{Kind, Operand};
 /// Bytes in a cache line.
 const LINE: u64 = 128;
 
+/// A row of this many items is worth padding, so that its warps start on cache lines.
+const LONG_ROW: usize = 1024;
+
 impl Part<'_> {
     /// The per-element operands that wide loops align, each with its address and element size.
     fn held<'s>(&'s self, addresses: &'s [u64]) -> impl Iterator<Item = (&'s Operand, u64, u64)> {
@@ -62,6 +65,15 @@ impl Part<'_> {
     /// aligns every access, if anything does. For long rows it also starts warps on cache lines.
     #[inline]
     pub(super) fn lead(&self, addresses: &[u64], cols: usize, is_wide: bool) -> Option<u32> {
+        // Nothing says where such items go, but most likely to their own index in some cells or view.
+        let region = &self.job.region;
+        if cols >= LONG_ROW
+            && !is_wide
+            && !region.has_steps()
+            && self.held(addresses).next().is_none()
+        {
+            return Some(region.origin[LAST] as u32 % WARP);
+        }
         // The usual case: whole buffers.
         let is_on_lines = |operand: &Operand| {
             addresses[operand.parameter].is_multiple_of(LINE) && self.rows_keep(operand, LINE)
@@ -79,7 +91,7 @@ impl Part<'_> {
             .held(addresses)
             .max_by_key(|(operand, ..)| operand.is_written)
             .filter(|&(operand, _, size)| {
-                cols >= 1024 && size.is_power_of_two() && self.rows_keep(operand, LINE)
+                cols >= LONG_ROW && size.is_power_of_two() && self.rows_keep(operand, LINE)
             })
             .map(|(_, address, size)| address % LINE / size);
         to_line

@@ -3,7 +3,7 @@
 use std::alloc::Layout;
 
 use gridstride_device::__private::abi::{
-    COLUMN_FOLD, DISPATCH_BITS, Division, Entry, KernelKind, Plan, Strip,
+    COLUMN_FOLD, DISPATCH_BITS, Division, Entry, FIX_UP_WIDTH, KernelKind, Plan, Strip,
 };
 use gridstride_device::__private::header::WARP;
 use gridstride_plan::Choice;
@@ -21,6 +21,7 @@ const HELPER_BLOCKS_PER_SM: u32 = 128;
 /// Where each part of the scratch memory starts, after the carries.
 struct Scratch {
     firsts: u64,
+    /// The tiles' words, or else the strips' edges.
     tiles: u64,
 }
 
@@ -35,12 +36,11 @@ impl Part<'_> {
     }
 
     fn offsets_in_scratch(&self) -> Scratch {
-        let firsts = u64::from(u64::BITS) * self.strip().total_bytes() as u64;
+        let carries = if self.job.looks_back() { u64::BITS.into() } else { 0 };
+        let firsts = carries * self.strip().total_bytes() as u64;
         let has_firsts = self.job.parts.division == Division::Segments;
-        Scratch {
-            firsts,
-            tiles: firsts + if has_firsts { 8 * (self.job.unit_count() + 1) } else { 0 },
-        }
+        let end = firsts + if has_firsts { 8 * (self.job.unit_count() + 1) } else { 0 };
+        Scratch { firsts, tiles: end.next_multiple_of(ALIGNMENT as u64) }
     }
 
     /// The counter and the entries of every level, for this many tiles.
@@ -66,9 +66,12 @@ impl Part<'_> {
             Division::Columns => {
                 self.column_levels().sum::<u64>() * self.job.plan().row * self.value_bytes()
             }
-            _ => {
+            _ if self.job.looks_back() => {
                 self.offsets_in_scratch().tiles
                     + self.tiles_bytes(self.job.unit_count().min(MOST_STRIPS))
+            }
+            _ => {
+                self.offsets_in_scratch().tiles.saturating_add(self.job.edges_bytes().unwrap_or(0))
             }
         };
         // No device has this much, so the allocation fails as it should.
@@ -85,6 +88,7 @@ impl Part<'_> {
             carries: scratch,
             firsts: scratch + firsts,
             tiles: scratch + tiles,
+            edges: self.job.edges_bytes().map_or(0, |_| scratch + tiles),
             ..self.job.plan()
         }
     }
@@ -95,6 +99,28 @@ impl Part<'_> {
         let full = threads.div_ceil(block.into());
         let grid = full.min((HELPER_BLOCKS_PER_SM * self.limits.sm_count).into()) as u32;
         Pass::Dispatch(Dispatch::own(function, grid, block, 0, words))
+    }
+
+    /// Each dispatch joins the edges of strips in groups, until one block has them all.
+    fn fix_up(&self, at: Placement, plan: &Plan, emit: &mut impl Emit) -> Result<()> {
+        let function = self.code.function(Entry::FixUp).expect("the loader has checked");
+        let (strips, mut stride) = (self.job.unit_count(), 1);
+        while stride < strips {
+            let threads = strips.div_ceil(stride).min(FIX_UP_WIDTH as u64) as u32;
+            let block = threads.next_multiple_of(WARP).min(function.resources.max_block);
+            let header = self.job.header(stride..strips, 0);
+            stride *= FIX_UP_WIDTH as u64;
+            let (grid, finish) =
+                (strips.div_ceil(stride) as u32, |words: &mut [u64]| write_plan(words, plan));
+            self.job.arguments.with_packed(
+                at.record,
+                self.addresses,
+                &header,
+                finish,
+                |words| emit(Pass::Dispatch(Dispatch::own(function, grid, block, 0, words))),
+            )?;
+        }
+        Ok(())
     }
 
     fn open(&self, at: Placement, emit: &mut impl Emit) -> Result<()> {
@@ -128,12 +154,12 @@ impl Part<'_> {
             } else {
                 1 << left.min(most).ilog2()
             };
-            let tiles = len.div_ceil(1 << (choice.block / WARP).ilog2());
-            emit(Pass::FillBytes {
-                to: plan.tiles,
-                value: 0,
-                count: self.tiles_bytes(tiles) as usize,
-            })?;
+            let mut tiles = len.div_ceil((choice.block / WARP).into());
+            if self.job.looks_back() {
+                tiles = len.div_ceil(1 << (choice.block / WARP).ilog2());
+                let count = self.tiles_bytes(tiles) as usize;
+                emit(Pass::FillBytes { to: plan.tiles, value: 0, count })?;
+            }
             let header = self.job.header(next..next + len, 0);
             self.dispatch(
                 choice,
@@ -145,6 +171,10 @@ impl Part<'_> {
                 emit,
             )?;
             next += len;
+        }
+        // This is no closing pass, since an output in host memory has gone home by then.
+        if plan.edges != 0 && self.items.end == self.job.items() {
+            self.fix_up(at, &plan, emit)?;
         }
         Ok(())
     }

@@ -1,5 +1,5 @@
-//! The CPU's loops over strips. The host calls one for each [`Step`], and shares all but `Chain` among
-//! threads.
+//! The CPU's loops over strips. The host calls one for each [`Step`], and shares all but `Chain` and `FixUp`
+//! among threads.
 
 use core::ops::Range;
 
@@ -21,19 +21,22 @@ const LANES: usize = WARP as usize;
 pub enum Step {
     /// The units are the steps of [`parts::open`].
     Open,
-    /// Runs the body on strips, and scans each in its slot.
+    /// Runs the body on strips, and scans each in its slot. For a reduction by rows or segments the units
+    /// are spans, and it also writes their results and edges.
     Stage,
     /// Gives strips their prefixes, in order, from the plan's carries.
     Chain,
     /// Writes strips' results.
     Write,
+    /// Joins the edges of all strips, which are the units.
+    FixUp,
     /// Runs the body for cells of columns, which go to the header's partial results.
     Columns,
     /// Works out cells of a later level from the one at this address, which has these rows.
     FoldColumns { from: u64, rows: usize },
 }
 
-/// The header's `partials` has a slot for each strip from its `first`.
+/// The header's `partials` has a slot for each unit from its `first`.
 ///
 /// # Safety
 /// `addresses` and `words` were encoded for the kernel's parameters, and their memory is borrowed as their
@@ -49,8 +52,18 @@ pub const fn slot_bytes(strip: Strip) -> usize {
 /// A strip in its slot, with the places of its total and of its prefix.
 #[inline(always)]
 fn slot<V: Element, T>(header: &Header, number: usize) -> (Values<V>, [*mut Total<T>; 2]) {
+    strip_in(header, number, number)
+}
+
+/// The same in the slot of another unit.
+#[inline(always)]
+fn strip_in<V: Element, T>(
+    header: &Header,
+    unit: usize,
+    number: usize,
+) -> (Values<V>, [*mut Total<T>; 2]) {
     let layout = Values::<V>::LAYOUT;
-    let offset = (number - header.first as usize) * slot_bytes(layout);
+    let offset = (unit - header.first as usize) * slot_bytes(layout);
     let memory = (header.partials as *mut u8).wrapping_add(offset);
     let total = |at: usize| memory.wrapping_add(layout.bytes() + at * layout.total_bytes()).cast();
     (Values::new(memory, header, number, true), [total(0), total(1)])
@@ -68,15 +81,21 @@ pub unsafe fn scan<B: Body, R: Reduce<B::Value>>(
     // SAFETY: the arguments are `B`'s, and the units are this call's.
     unsafe {
         let hidden = &Hidden::<ScannedArg<_>>::decode::<B>(addresses.as_ptr(), words.as_ptr());
-        if let Step::Stage = step {
-            stage::<B, R>(units.clone(), header, addresses, words);
-        }
-        match (step, hidden.plan.division) {
-            (Step::Open, _) => parts::open::<_, R, _>(header, hidden, units, Share::ALL),
-            (Step::Write, Division::Whole) => write_scan::<By<_, R, false>>(units, header, hidden),
-            (Step::Write, _) => write_scan::<By<_, R, true>>(units, header, hidden),
-            (_, Division::Whole) => total::<By<_, R, false>, _>(step, units, header, hidden),
-            _ => total::<By<_, R, true>, _>(step, units, header, hidden),
+        let (is_whole, carries) = (hidden.plan.division == Division::Whole, hidden.plan.carries);
+        match step {
+            Step::Open => parts::open::<_, R, _>(header, hidden, units, Share::ALL),
+            Step::Stage => units.for_each(|number| {
+                let (strip, [own, _]) = slot(header, number);
+                stage::<B, R>(&strip, header, addresses, words);
+                own.write(match is_whole {
+                    true => scan_strip::<By<_, R, false>, _>(&strip, hidden),
+                    false => scan_strip::<By<_, R, true>, _>(&strip, hidden),
+                });
+            }),
+            Step::Chain if is_whole => chain::<By<_, R, false>, R::Output>(units, header, carries),
+            Step::Chain => chain::<By<_, R, true>, R::Output>(units, header, carries),
+            _ if is_whole => write_scan::<By<_, R, false>>(units, header, hidden),
+            _ => write_scan::<By<_, R, true>>(units, header, hidden),
         }
     }
 }
@@ -93,18 +112,41 @@ pub unsafe fn reduce_by<B: Body, R: Reduce<B::Value>>(
     // SAFETY: the arguments are `B`'s, and the units are this call's.
     unsafe {
         let hidden = &Hidden::<ListArg<_>>::decode::<B>(addresses.as_ptr(), words.as_ptr());
-        let cols = hidden.plan.row as usize;
-        if let Step::Stage = step {
-            stage::<B, R>(units.clone(), header, addresses, words);
-        }
+        let (plan, cols) = (&hidden.plan, hidden.plan.row as usize);
         match step {
             Step::Open => parts::open::<_, R, _>(header, hidden, units, Share::ALL),
-            Step::Stage | Step::Chain => total::<By<_, R, true>, _>(step, units, header, hidden),
+            Step::Stage => {
+                let (span, items) = (plan.span as usize, header.region.items() as usize);
+                let end = (units.end * span).min(items.div_ceil(Values::<R::Output>::ITEMS));
+                let (is_runs, mut earlier) = (plan.division == Division::Runs, R::identity());
+                for number in units.start * span..end {
+                    // Only runs are read again, so the others share a slot, which stays in the cache.
+                    let (strip, [own, _]) =
+                        strip_in(header, if is_runs { number } else { units.start }, number);
+                    stage::<B, R>(&strip, header, addresses, words);
+                    own.write(scan_strip::<By<_, R, true>, _>(&strip, hidden));
+                    if !is_runs {
+                        let (offsets, totals) =
+                            (hidden.offsets_of(&strip), (&mut earlier, own.read()));
+                        hidden.write_segments::<By<_, R, true>>(
+                            &strip,
+                            offsets,
+                            totals,
+                            Share::ALL,
+                        );
+                    }
+                }
+            }
+            Step::Chain => chain::<By<_, R, true>, R::Output>(units, header, plan.carries),
             Step::Write => units.for_each(|number| {
                 let (strip, [own, prefix]) = slot(header, number);
-                let (offsets, totals) = (hidden.offsets_of(&strip), [prefix.read(), own.read()]);
-                hidden.write_parts::<By<_, R, true>>(&strip, offsets, totals, Share::ALL);
+                hidden.write_runs::<By<_, R, true>>(
+                    &strip,
+                    [prefix.read(), own.read()],
+                    Share::ALL,
+                );
             }),
+            Step::FixUp => hidden.fix_up::<_, R>(units.end),
             Step::Columns => cells::<B, R>(units, cols, header, addresses, words),
             Step::FoldColumns { from, rows } => {
                 let levels = (from as *const R::Output, header.partials as *mut R::Output);
@@ -166,13 +208,13 @@ pub unsafe fn select<B: Body<Value: Selected<Kept = V>>, V: Element>(
     }
 }
 
-/// Runs the body on some strips, and keeps each item's value in its place.
+/// Runs the body on a strip, and keeps each item's value in its place.
 ///
 /// # Safety
-/// The arguments are `B`'s and cover the strips, which have slots and are this call's.
+/// The arguments are `B`'s and cover the strip, which is this call's, as its slot is.
 #[inline(always)]
 unsafe fn stage<B: Body, R: Reduce<B::Value>>(
-    strips: Range<usize>,
+    strip: &Values<R::Output>,
     header: &Header,
     addresses: &[u64],
     words: &[u64],
@@ -182,34 +224,31 @@ unsafe fn stage<B: Body, R: Reduce<B::Value>>(
         // SAFETY: the addresses and the words were encoded for `B`'s parameters.
         &unsafe { decode::<B>(addresses, words) },
         #[inline(always)]
-        // SAFETY: each item is in one of this call's strips, and each place in that strip's slot.
+        // SAFETY: each item is in the strip, and each place in its slot.
         |arguments| unsafe {
-            for number in strips {
-                let (strip, _) = slot::<R::Output, ()>(header, number);
-                for_each_row(
-                    header,
-                    strip.first..strip.first + strip.len,
-                    #[inline(always)]
-                    |start, item, len| {
-                        for_each_piece(
-                            item - strip.first,
-                            len,
-                            run,
-                            #[inline(always)]
-                            |at, done, len| {
-                                let first = strip.value(at);
-                                for k in 0..len {
-                                    let value = run_one::<B>(arguments, &start.along(done + k));
-                                    first
-                                        .add(k)
-                                        .write(R::lift(value, header.index_of(item + done + k)));
-                                }
-                            },
-                        );
-                    },
-                );
-                (strip.len..LANES * run).for_each(|at| strip.value(at).write(R::identity()));
-            }
+            for_each_row(
+                header,
+                strip.first..strip.first + strip.len,
+                #[inline(always)]
+                |start, item, len| {
+                    for_each_piece(
+                        item - strip.first,
+                        len,
+                        run,
+                        #[inline(always)]
+                        |at, done, len| {
+                            let first = strip.value(at);
+                            for k in 0..len {
+                                let value = run_one::<B>(arguments, &start.along(done + k));
+                                first
+                                    .add(k)
+                                    .write(R::lift(value, header.index_of(item + done + k)));
+                            }
+                        },
+                    );
+                },
+            );
+            (strip.len..LANES * run).for_each(|at| strip.value(at).write(R::identity()));
         },
     );
 }
@@ -231,43 +270,40 @@ fn for_each_piece(
     }
 }
 
-/// Scans staged strips, or chains them.
+/// Marks the ends in a staged strip, scans or reduces it, and gives its total.
 ///
 /// # Safety
-/// The strips are this call's, and have been staged, and for `Chain` scanned.
+/// The strip has been staged, and only this thread uses its slot.
 #[inline(always)]
-unsafe fn total<O: Operator, Output: Param<Of = O::Value>>(
-    step: Step,
-    strips: Range<usize>,
-    header: &Header,
+unsafe fn scan_strip<O: Operator, Output: Param<Of = O::Value>>(
+    strip: &Values<O::Value>,
     hidden: &Hidden<Output>,
-) {
-    // SAFETY: only this thread uses the strips' slots, and each is marked before it is folded.
+) -> Total<O::Value> {
+    let is_scan = Output::LAYOUT.is_element();
+    // SAFETY: only this thread uses the slot, and the strip is marked before it is folded.
     unsafe {
-        if let Step::Chain = step {
-            return chain::<O, O::Value>(strips, header, hidden.plan.carries);
+        if O::COUNTS {
+            strip.mask(0).write_bytes(0, LANES);
+            let offsets = hidden.offsets_of(strip);
+            hidden.mark_ends(strip, offsets, Share::ALL, |mask, bit| *mask |= bit);
         }
-        for number in strips {
-            let (strip, [own, _]) = slot::<O::Value, _>(header, number);
-            if O::COUNTS {
-                strip.mask(0).write_bytes(0, LANES);
-                let offsets = hidden.offsets_of(&strip);
-                hidden.mark_ends(&strip, offsets, Share::ALL, |mask, bit| *mask |= bit);
-            }
-            let mut totals: [_; LANES] = core::array::from_fn(|lane| strip.fold_run::<O>(lane));
-            for distance in [1, 2, 4, 8, 16] {
-                for lane in (distance..LANES).rev() {
-                    totals[lane] = O::join(totals[lane - distance], totals[lane]);
-                }
-            }
-            own.write(totals[LANES - 1]);
-            if Output::LAYOUT.is_element() || totals[LANES - 1].ends > 0 {
-                for lane in 0..LANES {
-                    let before = lane.checked_sub(1).map_or_else(O::nothing, |lane| totals[lane]);
-                    strip.scan_run::<O>(lane, before, hidden.plan.is_exclusive != 0);
-                }
+        let mut totals: [_; LANES] = core::array::from_fn(|lane| match is_scan {
+            true => strip.fold_run::<O>(lane),
+            false => strip.reduce_run::<O>(lane),
+        });
+        for distance in [1, 2, 4, 8, 16] {
+            for lane in (distance..LANES).rev() {
+                totals[lane] = O::join(totals[lane - distance], totals[lane]);
             }
         }
+        for lane in 0..LANES {
+            let before = lane.checked_sub(1).map_or_else(O::nothing, |lane| totals[lane]);
+            match is_scan {
+                true => strip.scan_run::<O>(lane, before, hidden.plan.is_exclusive != 0),
+                false => strip.finish_run::<O>(lane, before),
+            }
+        }
+        totals[LANES - 1]
     }
 }
 

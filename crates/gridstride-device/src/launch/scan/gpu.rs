@@ -7,15 +7,16 @@ use super::hidden::{Hidden, ListArg, ScannedArg};
 use super::look_back::{Tiles, shuffle_up};
 use super::order::{By, Counting, Operator, Total};
 use super::stage::{InPlace, Packed, stage};
-use super::strip::{Values, finish_list, store};
+use super::strip::{Turns, Values, finish_list, store};
 use super::walk::Walk;
-use super::{Selected, Share};
-use crate::Reduce;
-use crate::abi::Division;
+use super::{Selected, Share, has_stopped};
+use crate::abi::{Division, Plan};
 use crate::launch::block::{Block, map_words};
 use crate::launch::header::{Header, WARP};
 use crate::launch::param::Param;
 use crate::launch::params::{Arguments, Body};
+use crate::opaque::unknown_count;
+use crate::{Element, Reduce};
 
 const LANES: usize = WARP as usize;
 
@@ -44,17 +45,19 @@ pub unsafe fn scan<
     arguments: &Arguments<B>,
     hidden: &Hidden<ScannedArg<R::Output>>,
 ) {
-    let (mut tiles, lane) = (Tiles::new(gpu, header, &hidden.plan), gpu.lane() as usize);
+    let mut tiles = Tiles::new(gpu, header, &hidden.plan);
     // SAFETY: each strip goes to one warp, whose shared memory holds it, and all threads take each step.
     unsafe {
-        while let Some(strip) = tiles.next() {
-            let (offsets, sink) =
-                (hidden.offsets_of(&strip), &mut InPlace(strip, PhantomData::<R>));
+        loop {
+            let gpu = gpu.anew();
+            let Some(strip) = tiles.next(gpu) else { return };
+            let (offsets, lane) = (hidden.offsets_of(&strip), gpu.lane() as usize);
+            let sink = &mut InPlace(Turns::new(&strip, lane), PhantomData::<R>);
             stage::<B, _, _, D, W, U, WIDE>(lane, header, arguments, &strip, sink);
             if hidden.plan.division == Division::Whole {
                 let own = scan_strip::<By<_, R, false>, _>(gpu, hidden, &strip, offsets);
                 let prefix = tiles.prefix::<By<_, R, false>>(&strip, own).value;
-                write_scan::<By<_, R, false>, D, W, WIDE>(lane, header, hidden, &strip, prefix);
+                write_scan::<By<_, R, false>, D, W, U, WIDE>(lane, header, hidden, &strip, prefix);
                 if strip.is_last && lane == 0 && hidden.plan.result != 0 {
                     let total = R::combine(prefix, strip.last().read());
                     (hidden.plan.result as *mut R::Output).write(total);
@@ -62,7 +65,7 @@ pub unsafe fn scan<
             } else {
                 let own = scan_strip::<By<_, R, true>, _>(gpu, hidden, &strip, offsets);
                 let prefix = tiles.prefix::<By<_, R, true>>(&strip, own).value;
-                write_scan::<By<_, R, true>, D, W, WIDE>(lane, header, hidden, &strip, prefix);
+                write_scan::<By<_, R, true>, D, W, U, WIDE>(lane, header, hidden, &strip, prefix);
             }
         }
     }
@@ -88,17 +91,75 @@ pub unsafe fn reduce_by<
     arguments: &Arguments<B>,
     hidden: &Hidden<ListArg<R::Output>>,
 ) {
-    let (mut tiles, share) = (Tiles::new(gpu, header, &hidden.plan), share_of(gpu));
-    // SAFETY: each strip goes to one warp, whose shared memory holds it, and all threads take each step.
+    let plan = &hidden.plan;
+    let (mut tiles, mut spans) = (Tiles::new(gpu, header, plan), Spans::new(gpu, header, plan));
+    // Only runs need the earlier strips, to learn their places in the list.
+    let (looks_back, mut earlier) = (plan.division == Division::Runs, R::identity());
+    // SAFETY: each strip goes to one warp, whose shared memory holds it. All of its lanes take each step,
+    // and for runs so do all warps. No segment is read if an offset was refused.
     unsafe {
-        while let Some(strip) = tiles.next() {
-            let (offsets, sink) =
-                (hidden.offsets_of(&strip), &mut InPlace(strip, PhantomData::<R>));
+        if plan.division == Division::Segments && gpu.ballot(has_stopped(gpu, plan)) != 0 {
+            return;
+        }
+        loop {
+            let gpu = gpu.anew();
+            let Some(strip) = (if looks_back { tiles.next(gpu) } else { spans.next(gpu) }) else {
+                return;
+            };
+            let (offsets, share) = (hidden.offsets_of(&strip), share_of(gpu));
+            let sink = &mut InPlace(Turns::new(&strip, share.first), PhantomData::<R>);
             stage::<B, _, _, D, W, U, WIDE>(share.first, header, arguments, &strip, sink);
             let own = scan_strip::<By<_, R, true>, _>(gpu, hidden, &strip, offsets.clone());
-            let prefix = tiles.prefix::<By<_, R, true>>(&strip, own);
-            hidden.write_parts::<By<_, R, true>>(&strip, offsets, [prefix, own], share);
+            if looks_back {
+                let prefix = tiles.prefix::<By<_, R, true>>(&strip, own);
+                hidden.write_runs::<By<_, R, true>>(&strip, [prefix, own], share);
+            } else {
+                gpu.sync_warp();
+                hidden.write_segments::<By<_, R, true>>(
+                    &strip,
+                    offsets,
+                    (&mut earlier, own),
+                    share,
+                );
+                gpu.sync_warp();
+            }
         }
+    }
+}
+
+/// The strips that one warp takes, a span at a time, where none needs another warp's.
+struct Spans<'a> {
+    header: &'a Header,
+    span: u32,
+    /// Counted from the dispatch's first.
+    next_span: u32,
+    next_strip: u32,
+}
+
+impl<'a> Spans<'a> {
+    #[inline(always)]
+    fn new(gpu: impl Block, header: &'a Header, plan: &Plan) -> Self {
+        let next_span = gpu.thread().block * (gpu.thread().block_size / WARP) + gpu.warp();
+        Self { header, span: plan.span as u32, next_span, next_strip: 0 }
+    }
+
+    #[inline(always)]
+    fn next<V: Element>(&mut self, gpu: impl Block) -> Option<Values<V>> {
+        let header = self.header;
+        let span = header.first as usize + self.next_span as usize;
+        let strip = span * self.span as usize + self.next_strip as usize;
+        if span >= header.end as usize
+            || strip * Values::<V>::ITEMS >= header.region.items() as usize
+        {
+            return None;
+        }
+        self.next_strip += 1;
+        if self.next_strip == self.span {
+            self.next_span += gpu.thread().blocks * (gpu.thread().block_size / WARP);
+            self.next_strip = 0;
+        }
+        let offset = gpu.warp() * const { Values::<V>::LAYOUT.bytes() } as u32;
+        Some(Values::new(gpu.shared().wrapping_add(offset as usize), header, strip, true))
     }
 }
 
@@ -121,18 +182,24 @@ pub unsafe fn select<
     arguments: &Arguments<B>,
     hidden: &Hidden<ListArg<<B::Value as Selected>::Kept>>,
 ) {
-    let (mut tiles, share) = (Tiles::new(gpu, header, &hidden.plan), share_of(gpu));
+    let mut tiles = Tiles::new(gpu, header, &hidden.plan);
     // SAFETY: each strip goes to one warp, whose shared memory holds it, and all threads take each step.
     // The prefix gives each kept value its own place in the list.
     unsafe {
-        while let Some(strip) = tiles.next() {
-            let sink = &mut Packed { gpu, strip, count: 0 };
+        loop {
+            let gpu = gpu.anew();
+            let Some(strip) = tiles.next(gpu) else { return };
+            let (sink, share) = (&mut Packed { gpu, strip, count: 0 }, share_of(gpu));
             stage::<B, _, _, D, W, U, WIDE>(share.first, header, arguments, &strip, sink);
             let own = Total { value: (), ends: sink.count.into() };
             let first = tiles.prefix::<Counting>(&strip, own).ends as usize;
-            share.of(0..sink.count as usize, |at| {
-                hidden.output.put(first.wrapping_add(at), strip.kept(at).read());
-            });
+            let fitting = hidden.output.words.saturating_sub(first).min(sink.count as usize) as u32;
+            let list = hidden.output.address.cast::<<B::Value as Selected>::Kept>();
+            let (list, mut at) = (list.wrapping_add(first), gpu.lane());
+            while at < fitting {
+                list.add(at as usize).write(strip.kept(at as usize).read());
+                at += WARP;
+            }
             if strip.is_last && share.first == 0 {
                 finish_list(&hidden.plan, own.ends.wrapping_add(first as u64), hidden.output.words);
             }
@@ -140,7 +207,7 @@ pub unsafe fn select<
     }
 }
 
-/// Marks the ends in a staged strip, scans it, and gives every lane its total.
+/// Marks the ends in a staged strip, scans or reduces it, and gives every lane its total.
 ///
 /// # Safety
 /// Every live lane calls this together, `offsets` are the strip's, and a barrier comes before the
@@ -161,7 +228,11 @@ unsafe fn scan_strip<O: Operator, Output: Param<Of = O::Value>>(
             hidden.mark_ends(strip, offsets, share_of(gpu), |mask, bit| gpu.set_bits(mask, bit));
         }
         gpu.sync_warp();
-        let mut total = strip.fold_run::<O>(lane as usize);
+        let is_scan = const { Output::LAYOUT.is_element() };
+        let mut total = match is_scan {
+            true => strip.fold_run::<O>(lane as usize),
+            false => strip.reduce_run::<O>(lane as usize),
+        };
         unroll!(step < 5 => {
             let earlier = shuffle_up::<O>(gpu, total, 1 << step);
             if lane >= 1 << step {
@@ -174,11 +245,12 @@ unsafe fn scan_strip<O: Operator, Output: Param<Of = O::Value>>(
         let before = if lane == 0 { O::nothing() } else { before };
         let from_last = |_, word| gpu.shuffle_word(word, WARP - 1);
         let ends = if O::COUNTS { from_last(0, total.ends as u32).into() } else { 0 };
-        // Without this, the run's values would stay in registers, and fewer warps would fit.
-        gpu.sync_warp();
-        // A reduction reads nothing of a strip that has no end.
-        if const { Output::LAYOUT.is_element() } || ends > 0 {
+        if is_scan {
+            // Without this, the run's values would stay in registers, and fewer warps would fit.
+            gpu.sync_warp();
             strip.scan_run::<O>(lane as usize, before, hidden.plan.is_exclusive != 0);
+        } else {
+            strip.finish_run::<O>(lane as usize, before);
         }
         Total { value: map_words(total.value, from_last), ends }
     }
@@ -188,7 +260,13 @@ unsafe fn scan_strip<O: Operator, Output: Param<Of = O::Value>>(
 /// The strip has been scanned, and the output is borrowed and covers it. `W` divides a run and any row but
 /// the last. If `WIDE`, the output's packs are aligned.
 #[inline(always)]
-unsafe fn write_scan<O: Operator, const D: usize, const W: usize, const WIDE: bool>(
+unsafe fn write_scan<
+    O: Operator,
+    const D: usize,
+    const W: usize,
+    const U: usize,
+    const WIDE: bool,
+>(
     lane: usize,
     header: &Header,
     hidden: &Hidden<ScannedArg<O::Value>>,
@@ -202,8 +280,9 @@ unsafe fn write_scan<O: Operator, const D: usize, const W: usize, const WIDE: bo
         let first_end = if O::COUNTS { strip.first_end().read() } else { 0 };
         let result = |at, value| Values::with_prefix::<O>(prefix, first_end, at, value);
         let (mut at, len) = ((lane * W) as u32, strip.len as u32);
-        while at + W as u32 <= len {
-            let mut values = strip.load::<W>(at as usize);
+        let mut turns = Turns::new(strip, lane);
+        let mut write_pack = |at: u32| {
+            let mut values = turns.load::<W>();
             unroll!(k < W => { values[k] = result(at as usize + k, values[k]); });
             // A large value is aligned for wide accesses only if they divide it.
             if const { WIDE && crate::abi::is_aligned(ScannedArg::<O::Value>::LAYOUT) } {
@@ -211,7 +290,14 @@ unsafe fn write_scan<O: Operator, const D: usize, const W: usize, const WIDE: bo
             } else {
                 store::<_, W, false>(next(), values);
             }
-            at += (LANES * W) as u32;
+        };
+        while const { U > 1 } && at + (LANES * W * (U - 1) + W) as u32 <= len {
+            unroll!(u < U => { write_pack(at + (u * LANES * W) as u32); });
+            at = unknown_count(at + (LANES * W * U) as u32);
+        }
+        while at + W as u32 <= len {
+            write_pack(at);
+            at = unknown_count(at + (LANES * W) as u32);
         }
         if const { W > 1 } && at < len {
             let first = next();

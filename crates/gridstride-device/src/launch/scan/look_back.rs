@@ -7,12 +7,12 @@
 
 use core::marker::PhantomData;
 
+use super::has_stopped;
 use super::order::{Operator, Total};
 use super::strip::Values;
 use crate::Element;
 use crate::abi::{DISPATCH_BITS, Plan};
 use crate::launch::block::{Block, map_words};
-use crate::launch::fault::Record;
 use crate::launch::header::{Header, WARP};
 use crate::opaque::unknown_count;
 
@@ -58,23 +58,15 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
         self.gpu.thread().block_size / WARP
     }
 
-    /// # Safety
-    /// The plan's record is this launch's.
-    #[inline(always)]
-    unsafe fn has_failed(&self) -> bool {
-        let word = self.plan.record as usize + core::mem::offset_of!(Record, has_stopped);
-        // SAFETY: the record is live, and the word is only accessed whole.
-        unsafe { self.gpu.load(word as *const u64) != 0 }
-    }
-
     /// Takes a tile, unless none is left or the launch has failed, and gives this warp's strip of it.
     ///
     /// # Safety
     /// Every live thread of the block calls this together. The block has the strip's `block_bytes` of
     /// shared memory, and the plan's addresses are this dispatch's.
     #[inline(always)]
-    pub(super) unsafe fn next(&mut self) -> Option<Values<V>> {
-        let (gpu, ticket) = (self.gpu, self.slot::<u32>(self.warps() + DISPATCH_BITS as u32));
+    pub(super) unsafe fn next(&mut self, gpu: G) -> Option<Values<V>> {
+        self.gpu = gpu;
+        let ticket = self.slot::<u32>(self.warps() + DISPATCH_BITS as u32);
         if self.tile.is_some() && gpu.thread().blocks >= self.count {
             return None;
         }
@@ -82,7 +74,7 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
         let tile = unsafe {
             if gpu.thread().index == 0 {
                 let taken = gpu.take_ticket(self.plan.tiles as *mut u64);
-                ticket.write(if self.has_failed() { self.count } else { taken });
+                ticket.write(if has_stopped(self.gpu, self.plan) { self.count } else { taken });
             }
             gpu.sync_block();
             ticket.read()
@@ -141,19 +133,24 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
             self.read_levels::<O>(tile);
             gpu.sync_block();
 
-            let subtree = |bit: u32| match bit {
-                _ if first >> bit & 1 == 1 => carry(bit).read(),
-                _ if bit < self.warp_bits => self.slot::<Total<_>>((warp >> bit << bit) - 1).read(),
-                _ => self.slot::<Total<_>>(self.warps() + bit).read(),
+            let in_dispatch = |bit: u32| {
+                let is_own = bit < self.warp_bits;
+                let slot = if is_own { (warp >> bit << bit) - 1 } else { self.warps() + bit };
+                self.slot::<Total<_>>(slot).read()
             };
             if strip.len == 0 {
                 return O::nothing();
             }
             let number = strip.number as u64;
             if number + 1 == self.header.end && !strip.is_last && lane == 0 {
+                let subtree = |bit: u32| match first >> bit & 1 {
+                    1 => carry(bit).read(),
+                    _ => in_dispatch(bit),
+                };
                 carry(number.trailing_ones()).write(O::close(number, own, subtree));
             }
-            O::prefix(number, subtree)
+            let earlier = O::prefix(first, |bit| carry(bit).read());
+            O::extend(earlier, (number - first) as u32, in_dispatch)
         }
     }
 
@@ -274,7 +271,7 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
             }
             polls = unknown_count(polls + 1);
             // SAFETY: the record is this launch's.
-            wants &= polls % POLLS != 0 || !unsafe { self.has_failed() };
+            wants &= polls % POLLS != 0 || !unsafe { has_stopped(self.gpu, self.plan) };
             if self.gpu.ballot(wants) == 0 {
                 return total;
             }

@@ -6,10 +6,14 @@
 //! Within a strip, each of 32 runs is folded in turn, and the runs' totals are scanned in five doubling
 //! steps. Strips' totals form a binary tree, and a strip's prefix is the fold of the whole subtrees before
 //! it, from the largest. Values are never swapped, and nothing depends on the launch's shape.
+//!
+//! A reduction by rows or segments needs no prefixes. Its strips write the parts that lie within them, and
+//! leave the rest to a [fix-up](edges).
 
 pub mod columns;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod cpu;
+pub mod edges;
 pub mod gpu;
 pub mod hidden;
 mod look_back;
@@ -18,6 +22,21 @@ pub mod parts;
 mod stage;
 mod strip;
 mod walk;
+
+use crate::abi::Plan;
+use crate::launch::block::Block;
+use crate::launch::fault::Record;
+
+/// Whether a thread has panicked, or an offset was refused.
+///
+/// # Safety
+/// The plan's record is this launch's.
+#[inline(always)]
+unsafe fn has_stopped(gpu: impl Block, plan: &Plan) -> bool {
+    let word = plan.record as usize + core::mem::offset_of!(Record, has_stopped);
+    // SAFETY: the record is live, and the word is only accessed whole.
+    unsafe { gpu.load(word as *const u64) != 0 }
+}
 
 /// Which of some work one thread does: every `step`th, from `first`.
 #[derive(Clone, Copy, Debug)]

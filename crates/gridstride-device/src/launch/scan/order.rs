@@ -42,12 +42,22 @@ pub(super) trait Operator {
     /// The total of the strips before this one. For each set bit of its number, `subtree` gives the total
     /// of the `1 << bit` strips that the bit stands for.
     #[inline(always)]
-    fn prefix(mut strip: u64, subtree: impl Fn(u32) -> Total<Self::Value>) -> Total<Self::Value> {
-        let mut prefix = Self::nothing();
-        while strip != 0 {
-            let bit = strip.ilog2();
+    fn prefix(strip: u64, subtree: impl Fn(u32) -> Total<Self::Value>) -> Total<Self::Value> {
+        let high = Self::extend(Self::nothing(), (strip >> 32) as u32, |bit| subtree(32 + bit));
+        Self::extend(high, strip as u32, subtree)
+    }
+
+    /// Joins to a prefix the subtree of each set bit, from the highest.
+    #[inline(always)]
+    fn extend(
+        mut prefix: Total<Self::Value>,
+        mut bits: u32,
+        subtree: impl Fn(u32) -> Total<Self::Value>,
+    ) -> Total<Self::Value> {
+        while bits != 0 {
+            let bit = bits.ilog2();
             prefix = Self::join(prefix, subtree(bit));
-            strip ^= 1 << bit;
+            bits ^= 1 << bit;
         }
         prefix
     }

@@ -13,10 +13,20 @@ use crate::abi::Division;
 use crate::launch::fault::{self, Fault};
 use crate::launch::header::Header;
 use crate::launch::param::Param;
+use crate::opaque::unknown_count;
 use crate::{Element, Reduce};
 
 /// A strip with this many times more offsets than items searches them for each item.
 const CROWDED: usize = 8;
+
+/// # Safety
+/// The number exists.
+#[inline(always)]
+unsafe fn read<N>(numbers: *const u8, at: usize) -> N {
+    let number = numbers.cast::<N>().wrapping_add(at);
+    // SAFETY: the number exists. Only a copy that the host makes to check a launch is unaligned.
+    unsafe { if cfg!(target_arch = "nvptx64") { number.read() } else { number.read_unaligned() } }
+}
 
 // Each of these needs the offsets or the keys to be borrowed, and to be what the plan says.
 impl<Output: Param<Of: Element>> Hidden<Output> {
@@ -24,14 +34,6 @@ impl<Output: Param<Of: Element>> Hidden<Output> {
     /// There is such an offset or key.
     #[inline(always)]
     unsafe fn number(&self, at: usize) -> u64 {
-        #[inline(always)]
-        unsafe fn read<N>(numbers: *const u8, at: usize) -> N {
-            let number = numbers.cast::<N>().wrapping_add(at);
-            // SAFETY: the number exists. Only a copy that the host makes to check a launch is unaligned.
-            unsafe {
-                if cfg!(target_arch = "nvptx64") { number.read() } else { number.read_unaligned() }
-            }
-        }
         // SAFETY: the number exists, and has this size.
         unsafe {
             match self.plan.number_bytes {
@@ -73,7 +75,7 @@ impl<Output: Param<Of: Element>> Hidden<Output> {
         among.start
     }
 
-    /// The offsets that may end one of a strip's items.
+    /// The offsets that may end one of a strip's items. For rows, only the first is worked out.
     ///
     /// # Safety
     /// For segments, [`open`] has run.
@@ -86,7 +88,7 @@ impl<Output: Param<Of: Element>> Hidden<Output> {
             Division::Segments => unsafe {
                 *firsts.add(strip.number)..*firsts.add(strip.number + 1)
             },
-            Division::Rows => strip.first / row + 1..(strip.first + strip.len) / row + 1,
+            Division::Rows => strip.first / row + 1..0,
             _ => 0..0,
         }
     }
@@ -94,7 +96,7 @@ impl<Output: Param<Of: Element>> Hidden<Output> {
     /// Calls `visit` with the place of each item of a strip that ends a segment, and that segment's number.
     ///
     /// # Safety
-    /// `offsets` are the strip's.
+    /// `offsets` are the strip's, and [`open`] has found no fault in any.
     #[inline(always)]
     unsafe fn for_each_segment(
         &self,
@@ -103,25 +105,69 @@ impl<Output: Param<Of: Element>> Hidden<Output> {
         share: Share,
         mut visit: impl FnMut(usize, usize),
     ) {
-        let is_crowded = offsets.len() > CROWDED * Values::<Output::Of>::ITEMS;
-        let steps = if is_crowded { 0..strip.len } else { offsets.clone() };
-        share.of(
-            steps,
-            #[inline(always)]
-            // SAFETY: every offset that is read is the strip's, or the one before such.
-            |step| unsafe {
-                let found = match is_crowded {
-                    true => self.first_past(strip.first + step, offsets.start..offsets.end - 1),
-                    false => step,
-                };
-                let (start, end) = (self.offset(found.saturating_sub(1)), self.offset(found));
-                let at = end.wrapping_sub(strip.first as u64 + 1);
-                let is_end = if is_crowded { at == step as u64 } else { at < strip.len as u64 };
-                if is_end && (found == 0 || start < end) {
-                    visit(at as usize, found.wrapping_sub(1));
+        let items = Values::<Output::Of>::ITEMS;
+        if self.plan.division == Division::Rows {
+            // Capping distances at a strip's length changes nothing within it, and keeps them in 32 bits.
+            let row = self.plan.row as usize;
+            let first_end = (offsets.start * row).wrapping_sub(strip.first + 1).min(items) as u32;
+            let (row, mut nth) = (row.min(items) as u32, share.first as u32);
+            while first_end + nth * row < strip.len as u32 {
+                visit((first_end + nth * row) as usize, offsets.start - 1 + nth as usize);
+                nth = unknown_count(nth + share.step as u32);
+            }
+        } else if offsets.len() > CROWDED * items {
+            // SAFETY: every offset that is read is the strip's.
+            share.of(0..strip.len, |at| unsafe {
+                let found = self.first_past(strip.first + at, offsets.start..offsets.end - 1);
+                if self.offset(found) == (strip.first + at + 1) as u64 {
+                    visit(at, found.wrapping_sub(1));
                 }
-            },
-        );
+            });
+        } else if const { size_of::<Output::Of>() <= 16 }
+            && share.step > 1
+            && offsets.len() > share.step
+        {
+            // SAFETY: the offsets are the strip's.
+            unsafe { self.for_each_offset::<4>(strip, offsets, share, visit) }
+        } else {
+            // SAFETY: the offsets are the strip's.
+            unsafe { self.for_each_offset::<1>(strip, offsets, share, visit) }
+        }
+    }
+
+    /// The same for segments that are not crowded, with the loads of `N` in flight.
+    ///
+    /// # Safety
+    /// `offsets` are the strip's.
+    #[inline(always)]
+    unsafe fn for_each_offset<const N: usize>(
+        &self,
+        strip: &Values<Output::Of>,
+        offsets: Range<usize>,
+        share: Share,
+        mut visit: impl FnMut(usize, usize),
+    ) {
+        let (bytes, count) = (self.plan.number_bytes as u32, offsets.len() as u32);
+        let own = self.numbers.wrapping_add(offsets.start * bytes as usize);
+        // These offsets all lie in the strip, so their low words tell them apart.
+        // SAFETY: it is one of the strip's offsets, each of at least four bytes.
+        let low_word = |nth: u32| unsafe { read::<u32>(own.add((nth * bytes) as usize), 0) };
+        let (mut next, step) = (share.first as u32, share.step as u32);
+        while next < count {
+            let mut bounds = [[0; 2]; N];
+            unroll!(u < N => {
+                let nth = (next + u as u32 * step).min(count - 1);
+                bounds[u] = [low_word(nth.saturating_sub(1)), low_word(nth)];
+            });
+            unroll!(u < N => {
+                let ([start, end], nth) = (bounds[u], next + u as u32 * step);
+                let at = end.wrapping_sub(strip.first as u32).wrapping_sub(1);
+                if (nth < count) & (at < strip.len as u32) & ((nth == 0) | (start != end)) {
+                    visit(at as usize, (offsets.start + nth as usize).wrapping_sub(1));
+                }
+            });
+            next = unknown_count(next + N as u32 * step);
+        }
     }
 
     /// Calls `mark` with the mask and the bit of each item of a strip that ends a part.
@@ -154,31 +200,62 @@ impl<Output: Param<Of: Element>> Hidden<Output> {
 }
 
 impl<V: Element> Hidden<ListArg<V>> {
-    /// Writes the result of each part that ends in a strip.
+    /// Writes the result of each row or segment that ends in a strip. If the plan has edges, the first is
+    /// left there instead, with what follows the last. Otherwise `earlier` is the total of the span so far,
+    /// and this adds the strip's to it.
     ///
     /// # Safety
-    /// The strip has been marked, and scanned if it has an end, `offsets` are its own, and the outputs are borrowed.
+    /// The strip has been marked and reduced to `own`, `offsets` are its own, and the output is borrowed.
     #[inline(always)]
-    pub(super) unsafe fn write_parts<O: Operator<Value = V>>(
+    pub(super) unsafe fn write_segments<O: Operator<Value = V>>(
         &self,
         strip: &Values<V>,
         offsets: Range<usize>,
+        (earlier, own): (&mut V, Total<V>),
+        share: Share,
+    ) {
+        let has_edges = self.plan.edges != 0;
+        // SAFETY: the strip is reduced, and one item of the whole range ends each part.
+        unsafe {
+            if own.ends > 0 {
+                let first_end = strip.first_end().read() as usize;
+                self.for_each_segment(
+                    strip,
+                    offsets,
+                    share,
+                    #[inline(always)]
+                    |at, part| match strip.value(at).read() {
+                        value if at != first_end => self.output.put(part, value),
+                        value if has_edges => self.leave_head(strip.number, part, value),
+                        value => self.output.put(part, O::combine(*earlier, value)),
+                    },
+                );
+            }
+            if !has_edges {
+                *earlier = O::join(Total { value: *earlier, ends: 0 }, own).value;
+            } else if share.first == 0 {
+                self.leave_tail(strip.number, own.value, own.ends > 0);
+            }
+        }
+    }
+
+    /// Writes the key and the result of each run of equal keys that ends in a strip.
+    ///
+    /// # Safety
+    /// The strip has been marked and reduced to `own`, and the outputs are borrowed.
+    #[inline(always)]
+    pub(super) unsafe fn write_runs<O: Operator<Value = V>>(
+        &self,
+        strip: &Values<V>,
         [prefix, own]: [Total<V>; 2],
         share: Share,
     ) {
         if own.ends == 0 {
             return;
         }
-        // SAFETY: the strip is scanned, and one item of the whole range ends each part.
+        // SAFETY: the strip is reduced, and one item of the whole range ends each part.
         unsafe {
             let first_end = strip.first_end().read();
-            let write = |at: usize, part: usize| {
-                let value = strip.value(at).read();
-                self.output.put(part, Values::with_prefix::<O>(prefix.value, first_end, at, value));
-            };
-            if self.plan.division != Division::Runs {
-                return self.for_each_segment(strip, offsets, share, write);
-            }
             let key_bytes = self.plan.number_bytes as usize;
             share.of(0..strip.len, |at| {
                 let (lane, bit) = (at / Values::<V>::RUN, at % Values::<V>::RUN);
@@ -187,7 +264,9 @@ impl<V: Element> Hidden<ListArg<V>> {
                     let in_strip =
                         strip.ends_before(lane).read() + (mask << (31 - bit)).count_ones();
                     let part = (prefix.ends as usize).wrapping_add(in_strip as usize - 1);
-                    write(at, part);
+                    let value = strip.value(at).read();
+                    self.output
+                        .put(part, Values::with_prefix::<O>(prefix.value, first_end, at, value));
                     self.put_key(part, key_bytes, self.number(strip.first + at));
                 }
             });

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use bytemuck::Zeroable;
 
 use super::Selected;
-use super::strip::Values;
+use super::strip::{Turns, Values};
 use super::walk::Walk;
 use crate::launch::block::Block;
 use crate::launch::header::{Header, WARP};
@@ -26,12 +26,12 @@ pub(super) trait Sink<T> {
     fn absent() -> Self::Lifted;
 
     /// # Safety
-    /// Every live lane calls this together, with the next `N` places in turn. `N` divides a run.
-    unsafe fn put<const N: usize>(&mut self, at: usize, values: [Self::Lifted; N]);
+    /// Every live lane calls this together, with the strip's next `N` places in turn. `N` divides a run.
+    unsafe fn put<const N: usize>(&mut self, values: [Self::Lifted; N]);
 }
 
 /// Keeps each item's value in its own place.
-pub(super) struct InPlace<R, V>(pub(super) Values<V>, pub(super) PhantomData<R>);
+pub(super) struct InPlace<R, V>(pub(super) Turns<V>, pub(super) PhantomData<R>);
 
 impl<T, R: Reduce<T>> Sink<T> for InPlace<R, R::Output> {
     type Lifted = R::Output;
@@ -48,9 +48,9 @@ impl<T, R: Reduce<T>> Sink<T> for InPlace<R, R::Output> {
     }
 
     #[inline(always)]
-    unsafe fn put<const N: usize>(&mut self, at: usize, values: [R::Output; N]) {
-        // SAFETY: the places are this lane's, and are a multiple of `N` within the strip.
-        unsafe { self.0.store(at, values) }
+    unsafe fn put<const N: usize>(&mut self, values: [R::Output; N]) {
+        // SAFETY: the places are this lane's next, within the strip.
+        unsafe { self.0.store(values) }
     }
 }
 
@@ -76,7 +76,7 @@ impl<G: Block, T: Selected<Kept = V>, V: Element> Sink<T> for Packed<G, V> {
     }
 
     #[inline(always)]
-    unsafe fn put<const N: usize>(&mut self, _: usize, values: [(bool, V); N]) {
+    unsafe fn put<const N: usize>(&mut self, values: [(bool, V); N]) {
         let (mut own, mut next) = (0, self.count);
         unroll!(at < N => { own += u32::from(values[at].0); });
         // A vote on each bit of the lanes' counts adds them up.
@@ -141,7 +141,7 @@ pub(super) unsafe fn stage<
                 let index = header.index_of(strip.first + at);
                 value = S::lift(run_one::<B>(arguments, &walk.advance()), index);
             }
-            sink.put(at, [value]);
+            sink.put([value]);
             done = unknown_count(done + WARP);
         }
     }
@@ -179,6 +179,6 @@ unsafe fn packs<
                 values[u][within] = S::lift(value, index);
             },
         );
-        unroll!(u < U => { sink.put(at + u * LANES * W, values[u]); });
+        unroll!(u < U => { sink.put(values[u]); });
     }
 }

@@ -48,7 +48,9 @@ impl<V: Element> Values<V> {
     /// The value of the item at this place in the strip.
     #[inline(always)]
     pub(super) fn value(&self, at: usize) -> *mut V {
-        self.run(at / Self::RUN).wrapping_add(at % Self::RUN)
+        let padding = const { Self::LAYOUT.pitch() - Self::RUN * size_of::<V>() } as u32;
+        let at = at as u32;
+        self.at((at * size_of::<V>() as u32 + at / Self::RUN as u32 * padding) as usize)
     }
 
     #[inline(always)]
@@ -84,22 +86,6 @@ impl<V: Element> Values<V> {
     #[inline(always)]
     pub(super) fn last(&self) -> *mut V {
         self.at(const { Self::LAYOUT.last() })
-    }
-
-    /// # Safety
-    /// The memory is this warp's, `N` divides the run, and `at` is a multiple of it within the strip.
-    #[inline(always)]
-    pub(super) unsafe fn load<const N: usize>(&self, at: usize) -> [V; N] {
-        // SAFETY: runs are aligned to 16 bytes, so these values are aligned for their widest access.
-        unsafe { load::<V, N>(self.value(at)) }
-    }
-
-    /// # Safety
-    /// The memory is this warp's, `N` divides the run, and `at` is a multiple of it within the strip.
-    #[inline(always)]
-    pub(super) unsafe fn store<const N: usize>(&self, at: usize, values: [V; N]) {
-        // SAFETY: runs are aligned to 16 bytes, so these values are aligned for their widest access.
-        unsafe { store::<V, N, true>(self.value(at), values) }
     }
 
     /// Calls `visit` with each value of a run in turn, and its place there. With `CHANGE`, keeps what that
@@ -178,10 +164,63 @@ impl<V: Element> Values<V> {
         before: Total<V>,
         is_exclusive: bool,
     ) {
-        let mut value = before.value;
         // SAFETY: the values and the mask are initialised and this thread's, and one lane writes each note.
         unsafe {
             let mask = if O::COUNTS { self.mask(lane).read() } else { 0 };
+            let value = self.scan_from::<O>(lane, mask, before.value, is_exclusive);
+            if O::COUNTS {
+                self.note_ends(lane, mask, before.ends);
+            } else if self.is_last && lane == (self.len - 1) / Self::RUN {
+                self.last().write(value);
+            }
+        }
+    }
+
+    /// Gives a run's total, and leaves at each of its ends the fold of that part's items in the run.
+    ///
+    /// # Safety
+    /// The run's values and its mask are initialised, and only this thread uses them.
+    #[inline(always)]
+    pub(super) unsafe fn reduce_run<O: Operator<Value = V>>(&self, lane: usize) -> Total<V> {
+        // SAFETY: the values and the mask are initialised, and are this thread's.
+        unsafe {
+            let mask = self.mask(lane).read();
+            let value = self.scan_from::<O>(lane, mask, O::identity(), false);
+            Total { value, ends: mask.count_ones().into() }
+        }
+    }
+
+    /// Completes the first end of a reduced run, given the total of the runs before it.
+    ///
+    /// # Safety
+    /// Only this thread uses the run, which has been reduced, and no other reads the strip's notes.
+    #[inline(always)]
+    pub(super) unsafe fn finish_run<O: Operator<Value = V>>(&self, lane: usize, before: Total<V>) {
+        // SAFETY: the mask's bits are places in the run, and one lane writes each note.
+        unsafe {
+            let mask = self.mask(lane).read();
+            if mask != 0 {
+                let first = self.run(lane).add(mask.trailing_zeros() as usize);
+                first.write(O::combine(before.value, first.read()));
+            }
+            self.note_ends(lane, mask, before.ends);
+        }
+    }
+
+    /// Scans a run from `value`, starting anew after each end. Gives the fold of the items after the last.
+    ///
+    /// # Safety
+    /// The run's values are initialised, and only this thread uses them.
+    #[inline(always)]
+    unsafe fn scan_from<O: Operator<Value = V>>(
+        &self,
+        lane: usize,
+        mask: u32,
+        mut value: V,
+        is_exclusive: bool,
+    ) -> V {
+        // SAFETY: the values are initialised, and are this thread's.
+        unsafe {
             self.for_each_in_run::<true>(
                 lane,
                 #[inline(always)]
@@ -191,14 +230,20 @@ impl<V: Element> Values<V> {
                     if is_exclusive { earlier } else { with_own }
                 },
             );
-            if O::COUNTS {
-                self.ends_before(lane).write(before.ends as u32);
-                if before.ends == 0 && (mask != 0 || lane == 31) {
-                    let within = mask.trailing_zeros().min(Self::RUN as u32 - 1);
-                    self.first_end().write((lane * Self::RUN) as u32 + within);
-                }
-            } else if self.is_last && lane == (self.len - 1) / Self::RUN {
-                self.last().write(value);
+        }
+        value
+    }
+
+    /// # Safety
+    /// No other thread has this lane, or reads the strip's notes.
+    #[inline(always)]
+    unsafe fn note_ends(&self, lane: usize, mask: u32, ends_before: u64) {
+        // SAFETY: one lane writes each note.
+        unsafe {
+            self.ends_before(lane).write(ends_before as u32);
+            if ends_before == 0 && (mask != 0 || lane == 31) {
+                let within = mask.trailing_zeros().min(Self::RUN as u32 - 1);
+                self.first_end().write((lane * Self::RUN) as u32 + within);
             }
         }
     }
@@ -212,6 +257,44 @@ impl<V: Element> Values<V> {
         value: V,
     ) -> V {
         if O::COUNTS && at as u32 > first_end { value } else { O::combine(prefix, value) }
+    }
+}
+
+/// One lane's way through a strip, where the warp takes neighbouring packs in each turn.
+pub(super) struct Turns<V> {
+    /// The strip, less the runs of earlier turns.
+    rest: Values<V>,
+    lane: usize,
+}
+
+impl<V: Element> Turns<V> {
+    #[inline(always)]
+    pub(super) fn new(strip: &Values<V>, lane: usize) -> Self {
+        Self { rest: *strip, lane }
+    }
+
+    /// This lane's next pack of `N`, which divides a run.
+    #[inline(always)]
+    fn next<const N: usize>(&mut self) -> *mut V {
+        let pack = self.rest.value(self.lane * N);
+        self.rest.memory = self.rest.run(32 * N / Values::<V>::RUN).cast();
+        pack
+    }
+
+    /// # Safety
+    /// The memory is this warp's, `N` divides a run, and the pack is in the strip and initialised.
+    #[inline(always)]
+    pub(super) unsafe fn load<const N: usize>(&mut self) -> [V; N] {
+        // SAFETY: runs are aligned to 16 bytes, so these values are aligned for their widest access.
+        unsafe { load::<V, N>(self.next::<N>()) }
+    }
+
+    /// # Safety
+    /// The memory is this warp's, `N` divides a run, and the pack is in the strip.
+    #[inline(always)]
+    pub(super) unsafe fn store<const N: usize>(&mut self, values: [V; N]) {
+        // SAFETY: runs are aligned to 16 bytes, so these values are aligned for their widest access.
+        unsafe { store::<V, N, true>(self.next::<N>(), values) }
     }
 }
 

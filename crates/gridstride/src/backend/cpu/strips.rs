@@ -1,7 +1,8 @@
 //! A scan, a selection or a reduction by part on the CPU.
 //!
 //! It goes in rounds whose values fit in the cache. Threads scan a round's strips, one thread works out
-//! their prefixes, and threads write the results. So no thread waits for another.
+//! their prefixes, and threads write the results. So no thread waits for another. A reduction by rows or
+//! segments needs only the first step, and one fix-up at the end.
 
 use std::alloc::Layout;
 use std::ops::Range;
@@ -54,7 +55,7 @@ impl Steps<'_> {
             unsafe { (self.step)(step, units, header, addresses, words) }
         };
         match step {
-            Step::Chain => self.run.catch(|| call(units, &self.words)),
+            Step::Chain | Step::FixUp => self.run.catch(|| call(units, &self.words)),
             Step::Stage | Step::Columns => self.run.share(picos, units, |units| {
                 self.bins.lend(&self.words, |words| call(units, words))
             }),
@@ -101,6 +102,7 @@ impl Run<'_> {
         } else {
             0
         })?;
+        let edges = job.edges_bytes().map(scratch).transpose()?;
         let mut record = Record::zeroed();
         let record = &raw mut record;
         let (carries, firsts) = (carries.address(), firsts.address());
@@ -109,6 +111,7 @@ impl Run<'_> {
             result,
             carries,
             firsts,
+            edges: edges.as_ref().map_or(0, HostMemory::address),
             ..plan
         });
         // SAFETY: it is read only between steps, when no thread is writing it.
@@ -128,12 +131,19 @@ impl Run<'_> {
                 // SAFETY: the memory is borrowed, each strip has a slot, and rounds and steps go in order.
                 unsafe {
                     steps.take(Step::Stage, strips.clone(), header, &job.kernel.unit_picos)?;
-                    steps.take(Step::Chain, strips.clone(), header, &writing_picos)?;
-                    steps.take(Step::Write, strips, header, &writing_picos)?;
+                    if job.looks_back() {
+                        steps.take(Step::Chain, strips.clone(), header, &writing_picos)?;
+                        steps.take(Step::Write, strips, header, &writing_picos)?;
+                    }
                 }
             }
             Ok(())
         })?;
+        if edges.is_some() {
+            let (strips, header) = (0..job.unit_count(), job.header(0..0, 0));
+            // SAFETY: the memory is borrowed, and every strip has left its edges.
+            unsafe { steps.take(Step::FixUp, strips, &header, &writing_picos)? };
+        }
         check()
     }
 

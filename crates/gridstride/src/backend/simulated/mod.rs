@@ -151,6 +151,26 @@ fn tiles_on_three_levels() {
 }
 
 #[test]
+fn edges_on_two_levels() {
+    // A strip of these values has 64 items.
+    for (form, rows) in [(FORMS[4], 3), (FORMS[4], 1000), (FORMS[5], 1)] {
+        let region = Region::new([0; AXES], [1, 1, rows, 67_001 / rows]);
+        check::<Affine<36>, 2>(&Case { block: 128, ..case(form, region, 6) });
+    }
+}
+
+#[test]
+fn rows_that_fill_a_span_of_strips() {
+    let rows = |extent, seed| case(FORMS[4], Region::new([0; AXES], extent), seed);
+    for cols in [1, 4, 1024] {
+        check::<Digest, 2>(&rows([1, 1, 5000 / cols, cols], cols as u64));
+        check::<Affine<3>, 2>(&rows([1, 1, 5000 / cols, cols], cols as u64));
+    }
+    // Three strips of these values hold two rows, and the last span is short.
+    check::<Affine<36>, 2>(&rows([1, 1, 2731, 96], 2));
+}
+
+#[test]
 fn columns_on_three_levels() {
     check::<Affine<3>, 2>(&case(FORMS[7], Region::new([0; AXES], [1, 1, 9000, 3]), 2));
 }
