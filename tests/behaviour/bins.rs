@@ -19,7 +19,11 @@ where
     deposit: CompiledFor<T>,
 {
     // Narrow bins that collide take many attempts.
-    let n = if size_of::<T>() < 4 { 5000 } else { sized(device, 20_000, 300_000) };
+    let n = if size_of::<T>() < 4 {
+        sized(device, 5000, 40_000)
+    } else {
+        sized(device, 20_000, 300_000)
+    };
     for len in [1, 61, 5001, 200_000] {
         let to = Vec::from_iter(random::<u32>(1, n).into_iter().map(|bits| bits % len as u32));
         let values = Vec::from_iter(random(2, n).into_iter().map(value));

@@ -113,7 +113,14 @@ fn runs_of_equal_keys(device: &Device) -> Result<()> {
 }
 
 fn floats_have_the_cpus_bits_under_every_choice(device: &Device) -> Result<()> {
-    let [rows, cols] = [sized(device, 300, 9000), 1001];
+    // Rows cross strips, fill one, fill a span of several, and need two levels of the fix-up.
+    let items = sized(device, 300_000, 9_000_000);
+    [1001, 256, 768, 4096, items / 3]
+        .into_iter()
+        .try_for_each(|cols| floats_of_shape(device, [items / cols, cols]))
+}
+
+fn floats_of_shape(device: &Device, [rows, cols]: [usize; 2]) -> Result<()> {
     let (x, offsets, cpu) =
         (floats(1, rows * cols), offsets(2, rows * cols, rows), Device::cpu_serial());
     let (on_device, mut out) = (device.upload(&x)?, device.zeros(cols.max(rows))?);

@@ -40,7 +40,8 @@ pub enum Role {
     /// A tile of constant shape, whose layout's size is that of all its elements. Its word is its offset.
     FixedTile,
     /// Counters that items only add to. Its words are the length, and where a private copy is; 0 for none.
-    /// On the GPU that is one more than an offset in shared memory, and on the CPU an address.
+    /// On the CPU that is an address. On the GPU its low half is one more than an offset in shared memory,
+    /// and its high half the base-2 logarithm of how many counters each bin has there.
     Bins,
     /// A scan's result for each index, which the loop writes. Its words are as for `Element`.
     Scanned,

@@ -5,6 +5,17 @@ use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use crate::Number;
 
+#[inline(always)]
+pub(super) fn lane() -> u32 {
+    0
+}
+
+/// A counter of the copy that a parameter's word names.
+#[inline(always)]
+pub(super) fn in_copy<T>(private: usize, counter: usize) -> *mut T {
+    core::ptr::with_exposed_provenance_mut::<T>(private).wrapping_add(counter)
+}
+
 /// # Safety
 /// The bin is live and aligned, and is only accessed atomically.
 #[inline(always)]

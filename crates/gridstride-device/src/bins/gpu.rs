@@ -7,13 +7,22 @@ use crate::Number;
 use crate::atomic::Operations;
 
 #[inline(always)]
-pub(super) fn shared_memory() -> *mut u8 {
-    let first;
+pub(super) fn lane() -> u32 {
+    let lane;
+    // SAFETY: it only reads a register.
+    unsafe { asm!("mov.u32 {}, %laneid;", out(reg32) lane, options(pure, nomem, nostack)) };
+    lane
+}
+
+/// A counter of the copy that a parameter's word names.
+#[inline(always)]
+pub(super) fn in_copy<T>(private: usize, counter: usize) -> *mut T {
+    let first: *mut u8;
     // SAFETY: the build declares the variable.
     unsafe {
         asm!("mov.u64 {}, gridstride_tiles;", out(reg64) first, options(pure, nomem, nostack))
     };
-    first
+    first.wrapping_add(private as u32 as usize).wrapping_sub(1).cast::<T>().wrapping_add(counter)
 }
 
 /// Adds to a number of 8 or 16 bits, for which the GPU has no atomics, by swapping the word around it.

@@ -71,18 +71,23 @@ impl<'a, T: Number> Bins<'a, T> {
             if self.private == 0 {
                 add::to_shared(self.shared.add(bin), value);
             } else {
-                add::to_private(self.in_copy(bin), value);
+                add::to_private(self.in_copy(bin, add::lane()), value);
             }
         }
     }
 
+    /// The base-2 logarithm of each bin's counters in the copy. A warp's lanes spread over them, so that
+    /// fewer of its additions collide.
     #[inline(always)]
-    fn in_copy(&self, bin: usize) -> *mut T {
-        #[cfg(target_arch = "nvptx64")]
-        let first = add::shared_memory().wrapping_add(self.private).wrapping_sub(1).cast::<T>();
-        #[cfg(not(target_arch = "nvptx64"))]
-        let first = core::ptr::with_exposed_provenance_mut::<T>(self.private);
-        first.wrapping_add(bin)
+    fn spread(&self) -> u32 {
+        if cfg!(target_arch = "nvptx64") { (self.private as u64 >> 32) as u32 } else { 0 }
+    }
+
+    /// The counter that a lane uses for a bin.
+    #[inline(always)]
+    fn in_copy(&self, bin: usize, lane: u32) -> *mut T {
+        let own = lane & !(u32::MAX << self.spread());
+        add::in_copy(self.private, bin << self.spread() | own as usize)
     }
 
     /// Adds every `step`th bin of the private copy, from `first`, to the real one.
@@ -94,7 +99,10 @@ impl<'a, T: Number> Bins<'a, T> {
         while self.private != 0 && bin < self.len {
             // SAFETY: the bin exists in both places.
             unsafe {
-                let count = add::read_private(self.in_copy(bin));
+                // Neighbours start at different counters, and so on different banks.
+                let read =
+                    |nth: u32| add::read_private(self.in_copy(bin, nth.wrapping_add(bin as u32)));
+                let count = (1..1 << self.spread()).fold(read(0), |sum, nth| sum.plus(read(nth)));
                 if count.to_word() != 0 {
                     add::to_shared(self.shared.add(bin), count);
                 }
@@ -131,8 +139,8 @@ pub(crate) struct Clear(pub(crate) Thread);
 impl Visit for Clear {
     #[inline(always)]
     unsafe fn visit<T: Number>(&mut self, bins: Bins<'_, T>) {
-        let (first, mut word) = (bins.in_copy(0).cast::<u32>(), self.0.index as usize);
-        while bins.private != 0 && word * 4 < bins.len * size_of::<T>() {
+        let (first, mut word) = (bins.in_copy(0, 0).cast::<u32>(), self.0.index as usize);
+        while bins.private != 0 && word * 4 < (bins.len << bins.spread()) * size_of::<T>() {
             // SAFETY: the host rounds each copy up to whole words.
             unsafe { add::clear_private(first.wrapping_add(word)) };
             word += self.0.block_size as usize;

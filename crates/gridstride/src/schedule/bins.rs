@@ -8,6 +8,12 @@ use super::{Function, Part};
 /// With fewer items for each bin, few additions collide, and a copy would merge few.
 const ITEMS_FOR_EACH_BIN: u64 = 16;
 
+/// Bins get several counters each only while all copies fit in this, so that as many blocks stay resident.
+const SPREAD_BYTES: u64 = 16 << 10;
+
+/// About this many blocks each clear and add up their copies. No block should have fewer items than words.
+const USUAL_BLOCKS: u64 = 1024;
+
 impl Part<'_> {
     /// The word that names each copy, and the copy's bytes.
     fn private_bins(&self) -> impl Iterator<Item = (usize, u64)> {
@@ -24,24 +30,32 @@ impl Part<'_> {
         })
     }
 
+    /// The base-2 logarithm of each bin's counters in a copy, and the bytes of all copies with one each.
+    fn spread(&self) -> (u32, u64) {
+        let bytes = self.private_bins().map(|(_, bytes)| bytes).sum::<u64>();
+        let room = SPREAD_BYTES.min((self.items.end - self.items.start) / USUAL_BLOCKS * 4);
+        let room = room.min(u64::from(self.limits.shared_per_block) / 2);
+        ((room / bytes.max(1)).clamp(1, WARP.into()).ilog2(), bytes)
+    }
+
     /// The room for the copies. It is 0 or a power of two, so that launches of one class need the same.
     #[inline]
     pub(super) fn bins_bytes(&self) -> u64 {
         if !self.job.kernel.shape.has_bins {
             return 0;
         }
-        match self.private_bins().map(|(_, bytes)| bytes).sum::<u64>() {
-            0 => 0,
-            bytes => bytes.next_power_of_two(),
+        match self.spread() {
+            (_, 0) => 0,
+            (spread, bytes) => bytes.next_power_of_two() << spread,
         }
     }
 
     /// The copies follow the shared memory that the loop itself uses.
     pub(super) fn name_private_bins(&self, loop_bytes: u64, words: &mut [u64]) {
-        let mut offset = loop_bytes.next_multiple_of(16);
+        let (mut offset, (spread, _)) = (loop_bytes.next_multiple_of(16), self.spread());
         for (word, bytes) in self.private_bins() {
-            words[word] = offset + 1;
-            offset += bytes;
+            words[word] = u64::from(spread) << 32 | (offset + 1);
+            offset += bytes << spread;
         }
     }
 

@@ -25,9 +25,13 @@ pub(super) trait Sink<T> {
 
     fn absent() -> Self::Lifted;
 
+    /// Every live lane calls this together, between running several packs and putting the first.
+    #[inline(always)]
+    fn finish_loads(&self) {}
+
     /// # Safety
     /// Every live lane calls this together, with the strip's next `N` places in turn. `N` divides a run.
-    unsafe fn put<const N: usize>(&mut self, values: [Self::Lifted; N]);
+    unsafe fn put<const N: usize>(&mut self, values: &[Self::Lifted; N]);
 }
 
 /// Keeps each item's value in its own place.
@@ -48,9 +52,9 @@ impl<T, R: Reduce<T>> Sink<T> for InPlace<R, R::Output> {
     }
 
     #[inline(always)]
-    unsafe fn put<const N: usize>(&mut self, values: [R::Output; N]) {
+    unsafe fn put<const N: usize>(&mut self, values: &[R::Output; N]) {
         // SAFETY: the places are this lane's next, within the strip.
-        unsafe { self.0.store(values) }
+        unsafe { self.0.store(*values) }
     }
 }
 
@@ -75,8 +79,14 @@ impl<G: Block, T: Selected<Kept = V>, V: Element> Sink<T> for Packed<G, V> {
         (false, Zeroable::zeroed())
     }
 
+    /// Without the barrier, both compilers put each load off until the votes on the pack before it.
     #[inline(always)]
-    unsafe fn put<const N: usize>(&mut self, values: [(bool, V); N]) {
+    fn finish_loads(&self) {
+        self.gpu.sync_warp();
+    }
+
+    #[inline(always)]
+    unsafe fn put<const N: usize>(&mut self, values: &[(bool, V); N]) {
         let (mut own, mut next) = (0, self.count);
         unroll!(at < N => { own += u32::from(values[at].0); });
         // A vote on each bit of the lanes' counts adds them up.
@@ -141,7 +151,7 @@ pub(super) unsafe fn stage<
                 let index = header.index_of(strip.first + at);
                 value = S::lift(run_one::<B>(arguments, &walk.advance()), index);
             }
-            sink.put([value]);
+            sink.put(&[value]);
             done = unknown_count(done + WARP);
         }
     }
@@ -179,6 +189,7 @@ unsafe fn packs<
                 values[u][within] = S::lift(value, index);
             },
         );
-        unroll!(u < U => { sink.put(values[u]); });
+        sink.finish_loads();
+        unroll!(u < U => { sink.put(&values[u]); });
     }
 }

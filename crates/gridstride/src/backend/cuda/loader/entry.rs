@@ -12,7 +12,15 @@ use crate::util::log;
 
 /// The assembler aims at 32 registers, with which a multiprocessor holds the most threads, and to get
 /// there it waits for each load early. Told that one block of 1,024 is enough, it uses up to 64.
-pub(super) const LEAN_BLOCK: u32 = 1024;
+pub(super) const LEAN: Limit = Limit::Block(1024);
+
+/// A bound on an entry's registers, which holds even if they then spill.
+#[derive(Clone, Copy)]
+pub(super) enum Limit {
+    /// A block of this many threads must fit.
+    Block(u32),
+    Registers(u32),
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Source {
@@ -21,8 +29,7 @@ pub(super) struct Source {
     pub(super) ptx: &'static str,
     pub(super) entry: Entry,
     pub(super) symbol: &'static str,
-    /// A block that must fit, even if registers then spill.
-    pub(super) block: Option<u32>,
+    pub(super) limit: Option<Limit>,
 }
 
 pub(super) fn parse<'a>(kernel: &str, ptx: &'a str) -> Result<gridstride_ptx::Module<'a>> {
@@ -35,8 +42,11 @@ pub(super) fn parse<'a>(kernel: &str, ptx: &'a str) -> Result<gridstride_ptx::Mo
 impl Source {
     /// The module without the other entries.
     fn text(&self) -> Result<String> {
-        let block = self.block.or((self.entry == Entry::Pipelined).then_some(LEAN_BLOCK));
-        let bounds = block.map(|block| format!(")\n.maxntid {block}, 1, 1\n.minnctapersm 1\n"));
+        let limit = self.limit.or((self.entry == Entry::Pipelined).then_some(LEAN));
+        let bounds = limit.map(|limit| match limit {
+            Limit::Block(block) => format!(")\n.maxntid {block}, 1, 1\n.minnctapersm 1\n"),
+            Limit::Registers(most) => format!(")\n.maxnreg {most}\n"),
+        });
         let replacement = |item: &Item| match item.kind {
             ItemKind::Entry if item.name != self.symbol => Some(String::new()),
             // The first bracket to close ends the parameters.

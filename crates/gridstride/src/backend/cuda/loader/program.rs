@@ -4,13 +4,13 @@ use std::any::Any;
 use std::hash::Hasher;
 use std::panic::RefUnwindSafe;
 
-use gridstride_device::__private::abi::{Entry, Layout, PLACE_PREFIX, Role};
+use gridstride_device::__private::abi::{Entry, KernelKind, Layout, PLACE_PREFIX, Role};
 use gridstride_device::__private::header::WARP;
 use gridstride_plan::DeviceLimits;
 use gridstride_ptx::{ItemKind, Manifest, Module, Type};
 use once_cell::sync::OnceCell;
 
-use super::entry::{self, LEAN_BLOCK, Source};
+use super::entry::{self, LEAN, Limit, Source};
 use crate::backend::cuda::owners::Context;
 use crate::backend::cuda::raw;
 use crate::error::{Error, Result};
@@ -96,8 +96,13 @@ impl Loader {
         let (ptx, manifest) = kernel.source.ptx.ok().zip(kernel.manifest()).expect("it is loaded");
         let plainest = code.slot(Entry::Scalar).or(code.slot(Entry::Warp));
         let fit = |(&(entry, slot), &(_, symbol)): (&(Entry, &'static Slot), _)| {
-            let source =
-                Source { kernel: kernel.source.name, ptx, entry, symbol, block: Some(block) };
+            let source = Source {
+                kernel: kernel.source.name,
+                ptx,
+                entry,
+                symbol,
+                limit: Some(Limit::Block(block)),
+            };
             let compile = move |waiter| {
                 let function = *slot.compile(waiter)?;
                 if function.resources.max_block >= block
@@ -139,20 +144,19 @@ impl Loader {
         let slot = |&(entry, symbol): &(Entry, &'static str)| {
             let declared = with_locals.as_ref().and_then(|module| declared(module, symbol));
             let (source, declared) = (
-                Source { kernel: source.name, ptx, entry, symbol, block: None },
+                Source { kernel: source.name, ptx, entry, symbol, limit: None },
                 declared.unwrap_or_default(),
             );
-            let is_scan = kernel.shape.strip.is_some() && !entry.is_helper();
+            let limits = limits_to_try(kernel.kind.in_abi(), entry);
             let compile = move |waiter| {
-                // A scan's blocks spend much of their time waiting for others, so many should fit. Left to
-                // itself, the assembler takes up to twice the registers that it needs.
-                let lean = is_scan.then(|| {
-                    self.compile(Source { block: Some(LEAN_BLOCK), ..source }, waiter, retry)
-                });
-                match lean.transpose()?.filter(|lean| !declared.is_exceeded_by(lean)) {
-                    Some(lean) => Ok(lean),
-                    None => self.compile(source, waiter, retry),
+                for &limit in limits {
+                    let function =
+                        self.compile(Source { limit: Some(limit), ..source }, waiter, retry)?;
+                    if !declared.is_exceeded_by(&function) {
+                        return Ok(function);
+                    }
                 }
+                self.compile(source, waiter, retry)
             };
             (entry, new_slot(declared, compile))
         };
@@ -172,6 +176,20 @@ impl Loader {
         }
         let pinned = (0..=self.limits.max_threads_per_block / WARP).map(|_| OnceCell::new());
         Ok(Program { code, pinned: pinned.collect(), enums: values_with_enums(kernel, types) })
+    }
+}
+
+/// An entry is compiled with the first of these under which it does not spill.
+///
+/// A scan's blocks spend much of their time waiting for others, so many should fit. Left to itself, the
+/// assembler takes up to twice the registers that it needs. With 48, as many warps fit as shared memory has
+/// strips for.
+fn limits_to_try(kind: KernelKind, entry: Entry) -> &'static [Limit] {
+    match kind {
+        _ if entry.is_helper() => &[],
+        KernelKind::Scan | KernelKind::Select => &[Limit::Registers(48), LEAN],
+        KernelKind::ReduceBy => &[LEAN],
+        KernelKind::Map | KernelKind::Reduce | KernelKind::Team => &[],
     }
 }
 
