@@ -54,6 +54,8 @@ pub use axes::{AXES, Axes, LAST, last_axes, padded};
 pub use entry::{Entry, Geometry, KernelKind, REDUCTION_IN_FLIGHT};
 pub use notes::{MANIFEST_VERSION, Marker, PLACE_PREFIX, Topic};
 pub use parameter::{Access, Extents, Layout, PieceGrid, Role};
-pub use scan::{COLUMN_FOLD, DISPATCH_BITS, Division, FIX_UP_WIDTH, Plan, Strip, band_rows};
+pub use scan::{
+    COLUMN_FOLD, DISPATCH_BITS, Division, FIX_UP_WIDTH, OFFSETS_IN_A_STEP, Plan, Strip, band_rows,
+};
 pub use shape::{Shape, Slot, access_bytes, is_aligned, is_held, whole_alignment};
 pub use tree::Tree;

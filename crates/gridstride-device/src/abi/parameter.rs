@@ -41,7 +41,7 @@ pub enum Role {
     FixedTile,
     /// Counters that items only add to. Its words are the length, and where a private copy is; 0 for none.
     /// On the CPU that is an address. On the GPU its low half is one more than an offset in shared memory,
-    /// and its high half the base-2 logarithm of how many counters each bin has there.
+    /// and its high half how many counters each bin has there, a power of two.
     Bins,
     /// A scan's result for each index, which the loop writes. Its words are as for `Element`.
     Scanned,

@@ -135,6 +135,9 @@ pub fn band_rows(items: u64) -> usize {
     (items >> 18).clamp(8, 256) as usize
 }
 
+/// The offsets that one step of the opening pass checks.
+pub const OFFSETS_IN_A_STEP: usize = 4;
+
 /// The edges that one block joins in a dispatch of the fix-up.
 pub const FIX_UP_WIDTH: usize = 1024;
 

@@ -10,10 +10,14 @@ pub(super) fn lane() -> u32 {
     0
 }
 
-/// A counter of the copy that a parameter's word names.
 #[inline(always)]
-pub(super) fn in_copy<T>(private: usize, counter: usize) -> *mut T {
-    core::ptr::with_exposed_provenance_mut::<T>(private).wrapping_add(counter)
+pub(super) fn counters(_private: usize) -> u32 {
+    1
+}
+
+#[inline(always)]
+pub(super) fn in_copy<T>(private: usize, bin: usize, _lane: u32) -> *mut T {
+    core::ptr::with_exposed_provenance_mut::<T>(private).wrapping_add(bin)
 }
 
 /// # Safety

@@ -14,15 +14,25 @@ pub(super) fn lane() -> u32 {
     lane
 }
 
-/// A counter of the copy that a parameter's word names.
+/// How many counters each bin has in a copy. A warp's lanes spread over them, so that fewer of its
+/// additions collide.
 #[inline(always)]
-pub(super) fn in_copy<T>(private: usize, counter: usize) -> *mut T {
-    let first: *mut u8;
+pub(super) fn counters(private: usize) -> u32 {
+    (private >> 32) as u32
+}
+
+#[inline(always)]
+pub(super) fn in_copy<T>(private: usize, bin: usize, lane: u32) -> *mut T {
+    let first: u32;
     // SAFETY: the build declares the variable.
     unsafe {
-        asm!("mov.u64 {}, gridstride_tiles;", out(reg64) first, options(pure, nomem, nostack))
+        asm!("mov.u32 {}, gridstride_tiles;", out(reg32) first, options(pure, nomem, nostack))
     };
-    first.wrapping_add(private as u32 as usize).wrapping_sub(1).cast::<T>().wrapping_add(counter)
+    let (size, counters) = (size_of::<T>() as u32, counters(private));
+    let own = (first + private as u32)
+        .wrapping_sub(1)
+        .wrapping_add((lane & counters.wrapping_sub(1)) * size);
+    core::ptr::without_provenance_mut(own.wrapping_add(bin as u32 * (counters * size)) as usize)
 }
 
 /// Adds to a number of 8 or 16 bits, for which the GPU has no atomics, by swapping the word around it.

@@ -76,18 +76,10 @@ impl<'a, T: Number> Bins<'a, T> {
         }
     }
 
-    /// The base-2 logarithm of each bin's counters in the copy. A warp's lanes spread over them, so that
-    /// fewer of its additions collide.
-    #[inline(always)]
-    fn spread(&self) -> u32 {
-        if cfg!(target_arch = "nvptx64") { (self.private as u64 >> 32) as u32 } else { 0 }
-    }
-
-    /// The counter that a lane uses for a bin.
+    /// The counter of the private copy that a lane uses for a bin.
     #[inline(always)]
     fn in_copy(&self, bin: usize, lane: u32) -> *mut T {
-        let own = lane & !(u32::MAX << self.spread());
-        add::in_copy(self.private, bin << self.spread() | own as usize)
+        add::in_copy(self.private, bin, lane)
     }
 
     /// Adds every `step`th bin of the private copy, from `first`, to the real one.
@@ -102,7 +94,8 @@ impl<'a, T: Number> Bins<'a, T> {
                 // Neighbours start at different counters, and so on different banks.
                 let read =
                     |nth: u32| add::read_private(self.in_copy(bin, nth.wrapping_add(bin as u32)));
-                let count = (1..1 << self.spread()).fold(read(0), |sum, nth| sum.plus(read(nth)));
+                let count =
+                    (1..add::counters(self.private)).fold(read(0), |sum, nth| sum.plus(read(nth)));
                 if count.to_word() != 0 {
                     add::to_shared(self.shared.add(bin), count);
                 }
@@ -140,7 +133,9 @@ impl Visit for Clear {
     #[inline(always)]
     unsafe fn visit<T: Number>(&mut self, bins: Bins<'_, T>) {
         let (first, mut word) = (bins.in_copy(0, 0).cast::<u32>(), self.0.index as usize);
-        while bins.private != 0 && word * 4 < (bins.len << bins.spread()) * size_of::<T>() {
+        while bins.private != 0
+            && word * 4 < bins.len * add::counters(bins.private) as usize * size_of::<T>()
+        {
             // SAFETY: the host rounds each copy up to whole words.
             unsafe { add::clear_private(first.wrapping_add(word)) };
             word += self.0.block_size as usize;

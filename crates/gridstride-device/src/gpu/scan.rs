@@ -7,7 +7,7 @@ use crate::launch::header::{Header, Thread};
 use crate::launch::param::Param;
 use crate::launch::params::{Body, ItemParams};
 use crate::launch::scan::hidden::Hidden;
-use crate::launch::scan::{Selected, Share, columns, edges, gpu, parts};
+use crate::launch::scan::{Selected, Share, columns, edges, gpu};
 use crate::{Element, Reduce};
 
 /// # Safety
@@ -122,7 +122,12 @@ pub unsafe fn open<B: Body, R: Reduce<B::Value>, Output: Param<Of = R::Output>>(
     // SAFETY: the words start with a header, and the grid shares out the steps.
     unsafe {
         let header = raw.words.cast::<Header>().read();
-        parts::open::<_, R, Output>(&header, &hidden::<B, _>(raw), 0..header.end as usize, share);
+        crate::launch::scan::open::<_, R, Output>(
+            &header,
+            &hidden::<B, _>(raw),
+            0..header.end as usize,
+            share,
+        );
     }
 }
 

@@ -1,6 +1,8 @@
 //! The hidden arguments of a kernel that is built on a scan, and how its range is cut into parts.
 
-use gridstride_device::__private::abi::{Division, KernelKind, LAST, Plan, band_rows};
+use gridstride_device::__private::abi::{
+    Division, KernelKind, LAST, OFFSETS_IN_A_STEP, Plan, band_rows,
+};
 
 use super::memory::count;
 use super::{Bound, Job, Kind, Memory, Passed};
@@ -167,8 +169,11 @@ impl Job {
 
     /// The steps of the pass that comes before its strips; `None` if it needs none.
     pub(crate) fn opening_steps(&self) -> Option<u64> {
-        let is_needed = self.parts.division == Division::Segments || self.has_empty_parts();
-        is_needed.then(|| self.plan().parts.max(self.unit_count()) + 1)
+        let checks = || (self.plan().parts + 1).div_ceil(OFFSETS_IN_A_STEP as u64);
+        match self.parts.division {
+            Division::Segments => Some(self.unit_count() + 1 + checks()),
+            _ => self.has_empty_parts().then(checks),
+        }
     }
 
     /// Whether it has no items, but has results to write or offsets to check.

@@ -30,12 +30,14 @@ impl Part<'_> {
         })
     }
 
-    /// The base-2 logarithm of each bin's counters in a copy, and the bytes of all copies with one each.
-    fn spread(&self) -> (u32, u64) {
+    /// Each bin's counters in a copy, and the bytes of all copies with one each.
+    fn spread(&self) -> (u64, u64) {
         let bytes = self.private_bins().map(|(_, bytes)| bytes).sum::<u64>();
         let room = SPREAD_BYTES.min((self.items.end - self.items.start) / USUAL_BLOCKS * 4);
         let room = room.min(u64::from(self.limits.shared_per_block) / 2);
-        ((room / bytes.max(1)).clamp(1, WARP.into()).ilog2(), bytes)
+        // Bins so many that only two counters would fit seldom collide anyway.
+        let fitting = (room / bytes.max(1)).min(WARP.into());
+        (if fitting < 4 { 1 } else { 1 << fitting.ilog2() }, bytes)
     }
 
     /// The room for the copies. It is 0 or a power of two, so that launches of one class need the same.
@@ -46,16 +48,16 @@ impl Part<'_> {
         }
         match self.spread() {
             (_, 0) => 0,
-            (spread, bytes) => bytes.next_power_of_two() << spread,
+            (counters, bytes) => bytes.next_power_of_two() * counters,
         }
     }
 
     /// The copies follow the shared memory that the loop itself uses.
     pub(super) fn name_private_bins(&self, loop_bytes: u64, words: &mut [u64]) {
-        let (mut offset, (spread, _)) = (loop_bytes.next_multiple_of(16), self.spread());
+        let (mut offset, (counters, _)) = (loop_bytes.next_multiple_of(16), self.spread());
         for (word, bytes) in self.private_bins() {
-            words[word] = u64::from(spread) << 32 | (offset + 1);
-            offset += bytes << spread;
+            words[word] = counters << 32 | (offset + 1);
+            offset += bytes * counters;
         }
     }
 

@@ -19,7 +19,10 @@ const LONG_ROW: usize = 1024;
 
 impl Part<'_> {
     /// The per-element operands that wide loops align, each with its address and element size.
-    fn held<'s>(&'s self, addresses: &'s [u64]) -> impl Iterator<Item = (&'s Operand, u64, u64)> {
+    pub(super) fn held<'s>(
+        &'s self,
+        addresses: &'s [u64],
+    ) -> impl Iterator<Item = (&'s Operand, u64, u64)> {
         self.job.operands.iter().filter_map(move |operand| {
             let layout = self.job.layout_of(operand);
             is_aligned(layout).then_some((

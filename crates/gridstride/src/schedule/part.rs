@@ -90,7 +90,11 @@ impl<'a> Part<'a> {
                 > self.limits.shared_per_block.into();
         // It has at most 64 registers, which the other loops may exceed.
         let is_cramped = variant == Variant::Pipelined && self.slot_of(variant).spills();
-        extent[1] >= planes && extent[2] >= rows && !is_crowded && !is_cramped
+        // One item's stores to cells hold up the next one's loads, so only elements could be loaded early.
+        let is_serial = variant == Variant::Unrolled
+            && self.job.kernel.shape.has_cells
+            && self.held(self.addresses).next().is_none();
+        extent[1] >= planes && extent[2] >= rows && !is_crowded && !is_cramped && !is_serial
     }
 
     /// Leaves out the loops that need much more local memory than another: by their PTX, and then by

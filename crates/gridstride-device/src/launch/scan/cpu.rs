@@ -6,7 +6,7 @@ use core::ops::Range;
 use super::hidden::{Hidden, ListArg, ScannedArg};
 use super::order::{By, Counting, Operator, Total};
 use super::strip::{Values, finish_list};
-use super::{Selected, Share, columns, parts};
+use super::{Selected, Share, columns, open};
 use crate::abi::{Division, Strip, band_rows};
 use crate::launch::cpu::{decode, for_each_row, vectorised};
 use crate::launch::header::{Header, WARP};
@@ -19,7 +19,7 @@ const LANES: usize = WARP as usize;
 /// What a loop does with the units that it is given.
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
-    /// The units are the steps of [`parts::open`].
+    /// The units are the steps of [`open`].
     Open,
     /// Runs the body on strips, and scans each in its slot. For a reduction by rows or segments the units
     /// are spans, and it also writes their results and edges.
@@ -83,7 +83,7 @@ pub unsafe fn scan<B: Body, R: Reduce<B::Value>>(
         let hidden = &Hidden::<ScannedArg<_>>::decode::<B>(addresses.as_ptr(), words.as_ptr());
         let (is_whole, carries) = (hidden.plan.division == Division::Whole, hidden.plan.carries);
         match step {
-            Step::Open => parts::open::<_, R, _>(header, hidden, units, Share::ALL),
+            Step::Open => open::<_, R, _>(header, hidden, units, Share::ALL),
             Step::Stage => units.for_each(|number| {
                 let (strip, [own, _]) = slot(header, number);
                 stage::<B, R>(&strip, header, addresses, words);
@@ -114,7 +114,7 @@ pub unsafe fn reduce_by<B: Body, R: Reduce<B::Value>>(
         let hidden = &Hidden::<ListArg<_>>::decode::<B>(addresses.as_ptr(), words.as_ptr());
         let (plan, cols) = (&hidden.plan, hidden.plan.row as usize);
         match step {
-            Step::Open => parts::open::<_, R, _>(header, hidden, units, Share::ALL),
+            Step::Open => open::<_, R, _>(header, hidden, units, Share::ALL),
             Step::Stage => {
                 let (span, items) = (plan.span as usize, header.region.items() as usize);
                 let end = (units.end * span).min(items.div_ceil(Values::<R::Output>::ITEMS));

@@ -17,12 +17,14 @@ pub mod edges;
 pub mod gpu;
 pub mod hidden;
 mod look_back;
+mod open;
 mod order;
-pub mod parts;
+mod parts;
 mod stage;
 mod strip;
 mod walk;
 
+pub use self::open::open;
 use crate::abi::Plan;
 use crate::launch::block::Block;
 use crate::launch::fault::Record;

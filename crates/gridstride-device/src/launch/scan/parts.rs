@@ -1,7 +1,7 @@
 //! Where the rows, segments or runs of a range end, and their results.
 //!
-//! Rows are segments whose offsets are worked out. An offset other than 0 ends the item before it, so the
-//! items before the first offset, and those after the last, are parts too; they have no result.
+//! An offset other than 0 ends the item before it, so the items before the first offset, and those after
+//! the last, are parts too; they have no result.
 
 use core::ops::Range;
 
@@ -9,12 +9,10 @@ use super::Share;
 use super::hidden::{Hidden, ListArg};
 use super::order::{Operator, Total};
 use super::strip::{Values, finish_list};
+use crate::Element;
 use crate::abi::Division;
-use crate::launch::fault::{self, Fault};
-use crate::launch::header::Header;
 use crate::launch::param::Param;
 use crate::opaque::unknown_count;
-use crate::{Element, Reduce};
 
 /// A strip with this many times more offsets than items searches them for each item.
 const CROWDED: usize = 8;
@@ -22,7 +20,7 @@ const CROWDED: usize = 8;
 /// # Safety
 /// The number exists.
 #[inline(always)]
-unsafe fn read<N>(numbers: *const u8, at: usize) -> N {
+pub(super) unsafe fn read<N>(numbers: *const u8, at: usize) -> N {
     let number = numbers.cast::<N>().wrapping_add(at);
     // SAFETY: the number exists. Only a copy that the host makes to check a launch is unaligned.
     unsafe { if cfg!(target_arch = "nvptx64") { number.read() } else { number.read_unaligned() } }
@@ -45,19 +43,7 @@ impl<Output: Param<Of: Element>> Hidden<Output> {
         }
     }
 
-    /// # Safety
-    /// `at` is at most the number of parts.
-    #[inline(always)]
-    unsafe fn offset(&self, at: usize) -> u64 {
-        match self.plan.division {
-            // SAFETY: there is one more offset than there are segments.
-            Division::Segments => unsafe { self.number(at) },
-            _ => at as u64 * self.plan.row,
-        }
-    }
-
-    /// The first of some offsets that is past an item. Even if they are out of order, a later item never
-    /// finds an earlier one, so each offset belongs to one strip.
+    /// The first of some offsets that is past an item.
     ///
     /// # Safety
     /// The offsets exist.
@@ -66,7 +52,7 @@ impl<Output: Param<Of: Element>> Hidden<Output> {
         while among.start < among.end {
             let middle = among.start + (among.end - among.start) / 2;
             // SAFETY: it is one of the offsets.
-            if unsafe { self.offset(middle) } > item as u64 {
+            if unsafe { self.number(middle) } > item as u64 {
                 among.end = middle;
             } else {
                 among.start = middle + 1;
@@ -78,7 +64,7 @@ impl<Output: Param<Of: Element>> Hidden<Output> {
     /// The offsets that may end one of a strip's items. For rows, only the first is worked out.
     ///
     /// # Safety
-    /// For segments, [`open`] has run.
+    /// For segments, the opening pass has run.
     #[inline(always)]
     pub(super) unsafe fn offsets_of(&self, strip: &Values<Output::Of>) -> Range<usize> {
         let (firsts, row) = (self.plan.firsts as *const usize, self.plan.row as usize);
@@ -96,7 +82,7 @@ impl<Output: Param<Of: Element>> Hidden<Output> {
     /// Calls `visit` with the place of each item of a strip that ends a segment, and that segment's number.
     ///
     /// # Safety
-    /// `offsets` are the strip's, and [`open`] has found no fault in any.
+    /// `offsets` are the strip's, and the opening pass has found no fault in any.
     #[inline(always)]
     unsafe fn for_each_segment(
         &self,
@@ -119,7 +105,7 @@ impl<Output: Param<Of: Element>> Hidden<Output> {
             // SAFETY: every offset that is read is the strip's.
             share.of(0..strip.len, |at| unsafe {
                 let found = self.first_past(strip.first + at, offsets.start..offsets.end - 1);
-                if self.offset(found) == (strip.first + at + 1) as u64 {
+                if self.number(found) == (strip.first + at + 1) as u64 {
                     visit(at, found.wrapping_sub(1));
                 }
             });
@@ -298,39 +284,4 @@ impl<V: Element> Hidden<ListArg<V>> {
             }
         }
     }
-}
-
-/// What must be done before the strips of segments, or for a range of no items: checks each offset, finds
-/// each strip's first, and gives each empty part the identity.
-///
-/// There is a step for each offset, and for each strip and one more.
-///
-/// # Safety
-/// The hidden arguments are borrowed as their roles need, the plan's scratch memory is this launch's, and
-/// no other thread takes these steps.
-#[inline(always)]
-pub unsafe fn open<T, R: Reduce<T>, Output: Param<Of = R::Output>>(
-    header: &Header,
-    hidden: &Hidden<Output>,
-    steps: Range<usize>,
-    share: Share,
-) {
-    let (plan, items) = (&hidden.plan, header.region.items());
-    let (offsets, strip_items) = (plan.parts as usize + 1, Values::<R::Output>::ITEMS);
-    let has_results = const { !Output::LAYOUT.is_element() };
-    // SAFETY: each step reads only offsets that exist, and writes only what has its own number.
-    share.of(steps, |step| unsafe {
-        if plan.division == Division::Segments && step <= (items as usize).div_ceil(strip_items) {
-            let first = hidden.first_past(step * strip_items, 0..offsets);
-            (plan.firsts as *mut usize).add(step).write(first);
-        }
-        if step < offsets {
-            let (start, end) = (hidden.offset(step.saturating_sub(1)), hidden.offset(step));
-            if end < start || end > items {
-                fault::report(plan.record, Fault::BadOffset, [!(step as u64), items]);
-            } else if has_results && step > 0 && start == end {
-                hidden.output.address.cast::<R::Output>().add(step - 1).write(R::identity());
-            }
-        }
-    });
 }

@@ -11,7 +11,7 @@ use gridstride_device::__private::param::{
 };
 use gridstride_device::__private::params::{Body, Params};
 use gridstride_device::__private::scan::hidden::Hidden;
-use gridstride_device::__private::scan::{Share, columns, edges, gpu, parts};
+use gridstride_device::__private::scan::{Share, columns, edges, gpu, open};
 use gridstride_device::{Element, Reduce};
 use gridstride_simulator::Simulated;
 
@@ -207,9 +207,9 @@ pub(super) unsafe fn run<R: Operator, const D: usize>(
         match (kind, entry) {
             (KernelKind::Scan, Entry::Offsets) => {
                 let hidden = Hidden::<ScannedArg<_>>::decode::<Scanning<R, D>>(addresses, words);
-                parts::open::<_, R, _>(header, &hidden, steps, share);
+                open::<_, R, _>(header, &hidden, steps, share);
             }
-            (_, Entry::Offsets) => parts::open::<_, R, _>(header, &list(), steps, share),
+            (_, Entry::Offsets) => open::<_, R, _>(header, &list(), steps, share),
             (_, Entry::FixUp) => edges::fix_up::<_, R>(gpu, header, &list()),
             (_, Entry::Columns) => {
                 let arguments = <Reducing<R, D> as Body>::Params::decode(addresses, words);
