@@ -74,7 +74,7 @@ fn every_kind_of_key_sorts_both_ways(device: &Device) -> Result<()> {
 }
 
 fn pairs_of<K: Key + Ord, V: Element + Debug>(device: &Device) -> Result<()> {
-    let n = sized(device, 3000, 500_000);
+    let n = sized(device, 3000, 600_000);
     let (keys, values) = (keys::<K>(1, n), random::<V>(2, n));
     let mut expected = Vec::from_iter(keys.iter().copied().zip(values.iter().copied()));
     expected.sort_by_key(|(key, _)| *key);

@@ -14,6 +14,17 @@ pub trait Bits: Number + Ord {
     fn has_top_bit(self) -> bool {
         self.widen() >> (8 * size_of::<Self>() - 1) != 0
     }
+
+    /// One of its bytes, counted from the lowest.
+    #[inline(always)]
+    fn byte(self, place: u32) -> u32 {
+        // A narrow key is shifted in one register.
+        (if size_of::<Self>() <= 4 {
+            self.widen() as u32 >> (8 * place)
+        } else {
+            (self.widen() >> (8 * place)) as u32
+        }) & 255
+    }
 }
 
 macro_rules! bits {
@@ -41,20 +52,22 @@ bits!(u8, u16, u32, u64);
 pub struct Order(pub [u64; 2]);
 
 impl Order {
+    /// Each key is its own rank.
+    pub const UNSIGNED: Self = Self([0, 0]);
+
+    #[inline(always)]
+    pub fn is_unsigned(self) -> bool {
+        self.0[0] | self.0[1] == 0
+    }
+
     #[inline(always)]
     pub fn rank<K: Bits>(self, key: K) -> K {
         K::narrow(key.widen() ^ if key.has_top_bit() { self.0[1] } else { self.0[0] })
     }
 
-    /// A byte of the key's rank, counted from the lowest.
-    #[inline(always)]
-    pub fn digit<K: Bits>(self, key: K, place: u32) -> u32 {
-        let rank = self.rank(key).widen();
-        // A narrow key is shifted in one register.
-        (if size_of::<K>() <= 4 {
-            rank as u32 >> (8 * place)
-        } else {
-            (rank >> (8 * place)) as u32
-        }) & 255
+    /// The order whose ranks are the keys that have these ranks. Both flips treat the top bit alike.
+    pub fn inverse<K: Bits>(self) -> Self {
+        let [clear, set] = self.0;
+        if K::narrow(clear).has_top_bit() { Self([set, clear]) } else { self }
     }
 }

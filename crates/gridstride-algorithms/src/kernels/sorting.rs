@@ -7,10 +7,24 @@ use super::order::{Bits, Order};
 
 /// Counts the keys that have each digit in each place.
 #[kernel(types(u8, u16, u32, u64))]
-pub fn count_digits<K: Bits>(order: Order, key: &K, counts: Bins<u64>) {
+pub fn count_digits<K: Bits>(order: Order, key: &K, counts: Bins<u32>) {
+    // This lets the compiler drop the check of each index.
+    assert!(counts.len() >= size_of::<K>() * DIGITS);
+    let rank = order.rank(*key);
     for place in 0..size_of::<K>() {
-        counts.add(place * DIGITS + order.digit(*key, place as u32) as usize, 1);
+        counts.add(place * DIGITS + rank.byte(place as u32) as usize, 1);
     }
+}
+
+/// Each item is a place and a digit. `counts` has those of each batch of keys in turn.
+#[kernel(scan = Sum)]
+pub fn digit_starts(at: Index<2>, places: usize, counts: &[u32]) -> u64 {
+    let (mut sum, mut next) = (0, at[0] * DIGITS + at[1]);
+    while let Some(&count) = counts.get(next) {
+        sum += u64::from(count);
+        next += places * DIGITS;
+    }
+    sum
 }
 
 /// One stable pass of the sort. Each item is a tile of `tile_len` keys, and needs a block of its own.
@@ -44,7 +58,7 @@ pub fn sweep<K: Bits, V: Element>(
         };
         // SAFETY: the launch has a block of the right size for each tile, and the tile is its shared memory.
         unsafe {
-            onesweep::run(Gpu::new(), pass, memory);
+            onesweep::run(Gpu::new(), pass, memory, onesweep::tile_len::<K, V>(keys.len()));
             // Without the loop to a next tile, the assembler knows that each warp is converged at its votes.
             Gpu::new().exit();
         }
@@ -63,8 +77,9 @@ pub fn sweep<K: Bits, V: Element>(
             state.open(phase).get([pass.place as usize * DIGITS + digit])
         });
         for (from, &key) in keys.iter().enumerate() {
-            let to = &mut next[pass.order.digit(key, pass.place) as usize];
-            keys_out.open(phase).set([*to as usize], key);
+            let rank = pass.on_read.rank(key);
+            let to = &mut next[rank.byte(pass.place) as usize];
+            keys_out.open(phase).set([*to as usize], pass.on_write.rank(rank));
             values
                 .get(from)
                 .into_iter()
