@@ -133,9 +133,9 @@ pub fn mass3dpa(
     basis: View<f64, 2>,
     weights: View<f64, 2>,
     x: View<f64, 2>,
-    mut ddq: Tile<f64, 3>,
-    mut dqq: Tile<f64, 3>,
-    mut qqq: Tile<f64, 3>,
+    #[shape(DOFS, DOFS, POINTS)] mut ddq: Tile<f64, 3>,
+    #[shape(DOFS, POINTS, POINTS)] mut dqq: Tile<f64, 3>,
+    #[shape(POINTS, POINTS, POINTS)] mut qqq: Tile<f64, 3>,
     mut y: OutputView<f64>,
 ) {
     let (x, weights) = (x.row(at[0]), weights.row(at[0]));

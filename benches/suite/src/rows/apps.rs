@@ -126,7 +126,7 @@ pub fn rows() -> Vec<Row> {
             writes { y: f64 = random(n * D.pow(3)); }
             ours(go) {
                 let (basis, weights, x) = (basis.view([Q, D])?, weights.view([n, Q.pow(3)])?, x.view([n, D.pow(3)])?);
-                go.on(mass3dpa(basis, weights, x, [D, D, Q], [D, Q, Q], [Q, Q, Q], &mut y.chunks_mut(D.pow(3))?), n)
+                go.on(mass3dpa(basis, weights, x, &mut y.chunks_mut(D.pow(3))?), n)
             }
             by_hand {
                 (weights.par_chunks(Q.pow(3)), x.par_chunks(D.pow(3)), y.par_chunks_mut(D.pow(3)))
