@@ -31,7 +31,7 @@ pub(crate) struct Shared {
     pub(crate) memory: *mut u8,
     pub(crate) warps: Vec<Exchange>,
     pub(crate) has_lost_a_thread: Cell<bool>,
-    /// Whether a thread has done something that another block may be waiting for.
+    /// Whether a thread has done more than wait for another block.
     pub(crate) has_progressed: Cell<bool>,
 }
 
@@ -75,6 +75,8 @@ unsafe impl Block for Simulated<'_> {
     }
 
     fn sync_warp(self) {
+        // No loop that waits for another block has a barrier.
+        self.shared.has_progressed.set(true);
         if self.meet("sync", 0).contains(&None) {
             resume_unwind(Box::new(Exit));
         }

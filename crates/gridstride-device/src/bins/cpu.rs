@@ -16,8 +16,13 @@ pub(super) fn counters(_private: usize) -> u32 {
 }
 
 #[inline(always)]
-pub(super) fn in_copy<T>(private: usize, bin: usize, _lane: u32) -> *mut T {
-    core::ptr::with_exposed_provenance_mut::<T>(private).wrapping_add(bin)
+pub(super) fn in_copy<T>(private: usize, _lane: u32) -> *mut T {
+    core::ptr::with_exposed_provenance_mut(private)
+}
+
+#[inline(always)]
+pub(super) fn bins_on<T>(counter: *mut T, _private: usize, bins: usize) -> *mut T {
+    counter.wrapping_add(bins)
 }
 
 /// # Safety

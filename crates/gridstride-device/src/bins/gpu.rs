@@ -21,18 +21,23 @@ pub(super) fn counters(private: usize) -> u32 {
     (private >> 32) as u32
 }
 
+/// A lane's counter of a copy's first bin.
 #[inline(always)]
-pub(super) fn in_copy<T>(private: usize, bin: usize, lane: u32) -> *mut T {
+pub(super) fn in_copy<T>(private: usize, lane: u32) -> *mut T {
     let first: u32;
     // SAFETY: the build declares the variable.
     unsafe {
         asm!("mov.u32 {}, gridstride_tiles;", out(reg32) first, options(pure, nomem, nostack))
     };
-    let (size, counters) = (size_of::<T>() as u32, counters(private));
-    let own = (first + private as u32)
-        .wrapping_sub(1)
-        .wrapping_add((lane & counters.wrapping_sub(1)) * size);
-    core::ptr::without_provenance_mut(own.wrapping_add(bin as u32 * (counters * size)) as usize)
+    let own = (lane & counters(private).wrapping_sub(1)) * size_of::<T>() as u32;
+    core::ptr::without_provenance_mut((first + private as u32 + own).wrapping_sub(1) as usize)
+}
+
+/// The same lane's counter, so many bins further on.
+#[inline(always)]
+pub(super) fn bins_on<T>(counter: *mut T, private: usize, bins: usize) -> *mut T {
+    let stride = counters(private) * size_of::<T>() as u32;
+    core::ptr::without_provenance_mut((counter.addr() as u32 + bins as u32 * stride) as usize)
 }
 
 /// Adds to a number of 8 or 16 bits, for which the GPU has no atomics, by swapping the word around it.

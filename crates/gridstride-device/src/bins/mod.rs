@@ -27,6 +27,8 @@ pub struct Bins<'a, T> {
     len: usize,
     /// As in the parameter's words.
     private: usize,
+    /// This thread's counter of the first bin, if there is a copy.
+    own: *mut T,
     borrow: PhantomData<&'a mut T>,
 }
 
@@ -36,7 +38,8 @@ impl<'a, T: Number> Bins<'a, T> {
     /// global memory. `private` is 0, or names as many that are this block's or this CPU thread's.
     #[inline(always)]
     pub(crate) unsafe fn from_raw(shared: *mut T, [len, private]: [usize; 2]) -> Self {
-        Self { shared, len, private, borrow: PhantomData }
+        let own = add::in_copy(private, add::lane());
+        Self { shared, len, private, own, borrow: PhantomData }
     }
 
     /// Bins over a slice, to call a kernel's `body` from a test.
@@ -71,7 +74,7 @@ impl<'a, T: Number> Bins<'a, T> {
             if self.private == 0 {
                 add::to_shared(self.shared.add(bin), value);
             } else {
-                add::to_private(self.in_copy(bin, add::lane()), value);
+                add::to_private(add::bins_on(self.own, self.private, bin), value);
             }
         }
     }
@@ -79,7 +82,7 @@ impl<'a, T: Number> Bins<'a, T> {
     /// The counter of the private copy that a lane uses for a bin.
     #[inline(always)]
     fn in_copy(&self, bin: usize, lane: u32) -> *mut T {
-        add::in_copy(self.private, bin, lane)
+        add::bins_on(add::in_copy(self.private, lane), self.private, bin)
     }
 
     /// Adds every `step`th bin of the private copy, from `first`, to the real one.

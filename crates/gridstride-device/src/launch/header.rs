@@ -145,8 +145,8 @@ pub struct Packs {
     /// The first pack of a row that has no padding, and how many such packs the row has.
     pub first_full: u32,
     pub full: u32,
-    /// For a launch that runs backwards, the first pack of the last batch; otherwise 0. A reduction
-    /// runs backwards if this is not 0.
+    /// For a launch that runs backwards, the first pack of the last batch; otherwise 0. A reduction,
+    /// also one by rows or segments, runs backwards if this is not 0.
     pub backward_from: u32,
     /// For blocks with a shape, the base-2 logarithms of their columns and rows of threads.
     shape: [u32; 2],

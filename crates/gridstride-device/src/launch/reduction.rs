@@ -121,7 +121,7 @@ fn packs_in_flight(
     core::array::from_fn(|u| Position::new(&header.region, [0, 0, 0, first + u * stride]))
 }
 
-/// Folds one lane of a strip, from its first item, one item at a time, in a region of `D` axes.
+/// Folds one lane of a strip, from its first item, in a region of `D` axes.
 ///
 /// # Safety
 /// The arguments' memory is borrowed as their roles need and covers the strip, and no other
@@ -136,11 +136,30 @@ unsafe fn fold_shaped_lane<B: Body, R: Reduce<B::Value>, const D: usize, const W
     let end = (region.items() as usize).min(item + header.steps as usize * LANES * W);
     let mut at = region.position_among::<D>(item);
     let mut folded = R::identity();
+    // From the first of two packs to the end of the second.
+    let reach = LANES * W + W;
     while item < end {
-        // SAFETY: `at` is the position of `item`, which is inside the region and this lane's.
-        let value = unsafe { run_one::<B>(arguments, &Position::new(region, at)) };
-        folded = R::__fold(folded, value, header.index_of(item));
-        let step = if item % W == W - 1 { (LANES - 1) * W + 1 } else { 1 };
+        let position = Position::new(region, at);
+        let step = if const { W <= 4 && is_small::<R::Output>() }
+            && item % W == 0
+            && region.step[LAST] == 1
+            && item + reach <= end
+            && at[LAST] + reach <= region.extent[LAST]
+        {
+            let fold = |u, lane, value| {
+                folded = R::__fold(folded, value, header.index_of(item + u * LANES * W + lane));
+            };
+            // SAFETY: both packs lie in this row, and are this lane's.
+            unsafe {
+                run_packs::<B, W, 2, false>(arguments, &[position, position.along(LANES * W)], fold)
+            };
+            2 * LANES * W
+        } else {
+            // SAFETY: `at` is the position of `item`, which is inside the region and this lane's.
+            let value = unsafe { run_one::<B>(arguments, &position) };
+            folded = R::__fold(folded, value, header.index_of(item));
+            if item % W == W - 1 { (LANES - 1) * W + 1 } else { 1 }
+        };
         item += step;
         at[LAST] += step;
         if at[LAST] >= region.extent[LAST] {

@@ -160,7 +160,8 @@ impl Part<'_> {
                 let count = self.tiles_bytes(tiles) as usize;
                 emit(Pass::FillBytes { to: plan.tiles, value: 0, count })?;
             }
-            let header = self.job.header(next..next + len, 0);
+            let mut header = self.job.header(next..next + len, 0);
+            header.packs.backward_from = at.is_backward.into();
             self.dispatch(
                 choice,
                 tiles,

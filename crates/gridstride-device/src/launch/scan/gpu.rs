@@ -6,17 +6,18 @@ use core::ops::Range;
 use super::hidden::{Hidden, ListArg, ScannedArg};
 use super::look_back::{Tiles, shuffle_up};
 use super::order::{By, Counting, Operator, Total};
+use super::spans::Spans;
 use super::stage::{InPlace, Packed, stage};
 use super::strip::{Turns, Values, finish_list, store};
 use super::walk::Walk;
 use super::{Selected, Share, has_stopped};
-use crate::abi::{Division, Plan};
+use crate::Reduce;
+use crate::abi::Division;
 use crate::launch::block::{Block, map_words};
 use crate::launch::header::{Header, WARP};
 use crate::launch::param::Param;
 use crate::launch::params::{Arguments, Body};
 use crate::opaque::unknown_count;
-use crate::{Element, Reduce};
 
 const LANES: usize = WARP as usize;
 
@@ -124,42 +125,6 @@ pub unsafe fn reduce_by<
                 gpu.sync_warp();
             }
         }
-    }
-}
-
-/// The strips that one warp takes, a span at a time, where none needs another warp's.
-struct Spans<'a> {
-    header: &'a Header,
-    span: u32,
-    /// Counted from the dispatch's first.
-    next_span: u32,
-    next_strip: u32,
-}
-
-impl<'a> Spans<'a> {
-    #[inline(always)]
-    fn new(gpu: impl Block, header: &'a Header, plan: &Plan) -> Self {
-        let next_span = gpu.thread().block * (gpu.thread().block_size / WARP) + gpu.warp();
-        Self { header, span: plan.span as u32, next_span, next_strip: 0 }
-    }
-
-    #[inline(always)]
-    fn next<V: Element>(&mut self, gpu: impl Block) -> Option<Values<V>> {
-        let header = self.header;
-        let span = header.first as usize + self.next_span as usize;
-        let strip = span * self.span as usize + self.next_strip as usize;
-        if span >= header.end as usize
-            || strip * Values::<V>::ITEMS >= header.region.items() as usize
-        {
-            return None;
-        }
-        self.next_strip += 1;
-        if self.next_strip == self.span {
-            self.next_span += gpu.thread().blocks * (gpu.thread().block_size / WARP);
-            self.next_strip = 0;
-        }
-        let offset = gpu.warp() * const { Values::<V>::LAYOUT.bytes() } as u32;
-        Some(Values::new(gpu.shared().wrapping_add(offset as usize), header, strip, true))
     }
 }
 

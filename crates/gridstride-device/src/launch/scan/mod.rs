@@ -20,6 +20,7 @@ mod look_back;
 mod open;
 mod order;
 mod parts;
+mod spans;
 mod stage;
 mod strip;
 mod walk;

@@ -244,7 +244,8 @@ impl Case {
             ..Record::zeroed()
         };
         let record = &raw mut record;
-        let at = Placement { record: record.expose_provenance() as u64, is_backward: false };
+        let is_backward = self.seed.is_multiple_of(2);
+        let at = Placement { record: record.expose_provenance() as u64, is_backward };
         // SAFETY: each pass is this kernel's, and all of its memory is alive and its own.
         let mut run = |pass: Pass| unsafe {
             let Some(dispatch) = grid::unless_dispatch(pass) else { return Ok(()) };
