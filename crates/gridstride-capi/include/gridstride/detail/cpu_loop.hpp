@@ -12,6 +12,12 @@ template <class Body>
 using local_copy =
     std::conditional_t<std::is_trivially_copyable_v<Body> && sizeof(Body) <= 1024, const Body, const Body&>;
 
+// Lets a lambda capture a body or a reducer as a `local_copy`.
+template <class T>
+struct captured {
+    local_copy<T> value;
+};
+
 // Cuts the items from `first` up to `end` into runs of adjacent indices, in row-major order, and calls
 // `visit(index, item, count)` for each. No run crosses a multiple of `Most`.
 //
@@ -41,14 +47,16 @@ template <unsigned Rank, std::uint64_t Most, class Visit>
 template <class Body>
 void run_on_cpu(const Body& shared, const region& whole) {
     using types = indices_of<Body>;
-    parallel_for(whole.items(), [&](std::uint64_t first, std::uint64_t end) {
-        local_copy<Body> body = shared;
-        const auto run = [&](const point index, std::uint64_t /*item*/, std::uint64_t count) {
-            const auto len = static_cast<typename types::offset>(count);
-            for (typename types::offset ahead = 0; ahead < len; ahead++) call_at(body, index, ahead);
-        };
-        for_each_run<types::rank, std::uint64_t{1} << 30>(whole, first, end, run);
-    });
+    parallel_for(whole.items(),
+                 [whole, held = captured<Body>{shared}](std::uint64_t first, std::uint64_t end) {
+                     local_copy<Body> body = held.value;
+                     const auto run = [&](const point index, std::uint64_t /*item*/, std::uint64_t count) {
+                         const auto len = static_cast<typename types::offset>(count);
+                         for (typename types::offset ahead = 0; ahead < len; ahead++)
+                             call_at(body, index, ahead);
+                     };
+                     for_each_run<types::rank, std::uint64_t{1} << 30>(whole, first, end, run);
+                 });
 }
 
 }  // namespace gridstride::detail
