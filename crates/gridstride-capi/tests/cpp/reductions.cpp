@@ -30,7 +30,7 @@ float sum_in_order(std::vector<float> values, size_t strip) {
 }
 
 void a_sum_has_the_same_bits_whatever_is_chosen() {
-    const size_t cases[][3] = {{1, 1, 32}, {3, 11, 32}, {37, 1001, 32}, {1031, 1021, 64}};
+    const size_t cases[][3] = {{1, 1, 32}, {3, 11, 32}, {37, 1001, 32}, {1031, 1021, 64}, {2, 32, 32}};
     for (const auto& [rows, width, strip] : cases) {
         const size_t cols = width;
         const std::vector<float> values = random_values<float>(rows * cols);
@@ -142,6 +142,9 @@ void the_gpus_lanes_fold_in_the_same_order() {
                 partials[strip] = detail::fold_lanes(sum<float>{}, lanes);
             }
             CHECK(partials == fold_groups(values, 1024));
+            std::vector<float> on_cpu(partials.size());
+            detail::fold_strips(sum<float>{}, body, cut, 0, on_cpu.size(), on_cpu.data());
+            CHECK(on_cpu == partials);
         }
     }
 }

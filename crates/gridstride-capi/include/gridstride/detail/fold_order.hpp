@@ -30,17 +30,24 @@ struct strips {
     }
 };
 
-// Joins to `folded` the item that is `ahead` of item number `item` in its row.
+// The item that is `ahead` of item number `item` in its row, as a result.
+template <class Reducer, class Body>
+GRIDSTRIDE_FUNCTION inline result_of<Reducer> value_at(const Body& body, const point& index,
+                                                       std::uint64_t item,
+                                                       typename indices_of<Body>::offset ahead) {
+    static_assert(!std::is_void_v<decltype(call_at(body, index, ahead))>,
+                  "a reduction's body returns a value");
+    const std::uint64_t first = indices_of<Body>::rank == 1 ? index.on[last_axis] : item;
+    const auto position = static_cast<std::int64_t>(first + static_cast<std::uint64_t>(ahead));
+    return folding<Reducer>::lift(call_at(body, index, ahead), position);
+}
+
 template <class Reducer, class Body>
 GRIDSTRIDE_FUNCTION inline result_of<Reducer> fold_item(const Reducer& by, const result_of<Reducer>& folded,
                                                         const Body& body, const point& index,
                                                         std::uint64_t item,
                                                         typename indices_of<Body>::offset ahead) {
-    static_assert(!std::is_void_v<decltype(call_at(body, index, ahead))>,
-                  "a reduction's body returns a value");
-    const std::uint64_t first = indices_of<Body>::rank == 1 ? index.on[last_axis] : item;
-    const auto position = static_cast<std::int64_t>(first + static_cast<std::uint64_t>(ahead));
-    return folding<Reducer>::join(by, folded, folding<Reducer>::lift(call_at(body, index, ahead), position));
+    return folding<Reducer>::join(by, folded, value_at<Reducer>(body, index, item, ahead));
 }
 
 // One lane's part of a later level: every 32nd partial result from `first`, to the end of its group.
