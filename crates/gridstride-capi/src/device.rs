@@ -72,6 +72,17 @@ pub extern "C" fn gridstride_gpu_current(
     })
 }
 
+/// The id of this thread's current CUDA context, or `UINT64_MAX` if it has none. No other context has had
+/// it, and a reset changes it, so a function's handle stays valid while it is the same.
+#[unsafe(no_mangle)]
+pub extern "C" fn gridstride_context_id(id: Option<&mut u64>) -> Status {
+    guard(|| {
+        let id = non_null("`id`", id)?;
+        *id = dynamic::context_id()?.unwrap_or(u64::MAX);
+        Ok(())
+    })
+}
+
 /// The name of this thread's device. Free it with `gridstride_text_free`.
 #[unsafe(no_mangle)]
 pub extern "C" fn gridstride_device_name(name: Option<&mut *mut c_char>) -> Status {

@@ -78,6 +78,8 @@ frozen!(Loop, 80, {
 frozen!(LoopDetails, 24, {
     0 => scalar_items: u32,
     4 => has_managed_memory: bool,
+    5 => is_dependent: bool,
+    6 => is_untuned: bool,
     8 => shaped: *mut c_void,
     16 => shaped_width: *mut u32,
 });

@@ -19,6 +19,7 @@ mod managed;
 mod migration;
 mod parts;
 mod profiler;
+mod repeats;
 mod runtime;
 mod scratch;
 mod status;

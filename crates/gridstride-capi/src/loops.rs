@@ -5,13 +5,14 @@ use std::ffi::{c_char, c_void};
 use std::hash::Hasher;
 use std::ptr::null_mut;
 
+use gridstride::__private::dynamic::{LoopOptions, launch_loop};
 use gridstride::__private::raw::{self, Indexing, RawFunction, RawKernel};
 use gridstride::Variant;
 use gridstride::foreign::Stream;
 
 use crate::launch::unless_automatic;
-use crate::migration;
 use crate::status::{Result, Status, guard, non_null, owned_text, size, text};
+use crate::{migration, repeats};
 
 /// A launch of the program's own GPU code, whose blocks and grids have one axis.
 ///
@@ -54,11 +55,25 @@ pub struct LoopDetails {
     pub scalar_items: u32,
     /// Whether the program has managed memory, whose moves between loops are then worth a warning.
     pub has_managed_memory: bool,
+    /// Whether each function that was compiled for `compute_90` or later runs `griddepcontrol.wait` in
+    /// every thread before it touches memory. It may then start before the previous kernel ends.
+    pub is_dependent: bool,
+    /// Whether there is nothing to tune, so that the launch is not timed and gets no cache entry.
+    pub is_untuned: bool,
     /// A `CUfunction` whose threads take `unrolled_items` a step from a rectangle; or null. It needs
     /// `unrolled`, and may have more parameters after that one's.
     pub shaped: *mut c_void,
     /// An argument of `shaped` that is set, before each launch, to the threads across a warp; or null.
     pub shaped_width: *mut u32,
+}
+
+impl LoopDetails {
+    /// # Safety
+    /// `shaped_width` is null, or is this thread's to write while the result is used.
+    unsafe fn width(&self) -> Option<&Cell<u32>> {
+        // SAFETY: the pointer is null or writable, and a `Cell` has the layout of its content.
+        unsafe { self.shaped_width.cast::<Cell<u32>>().as_ref() }
+    }
 }
 
 impl Loop {
@@ -85,8 +100,7 @@ impl Loop {
             path.rsplit('/').next().unwrap_or_default()
         };
         let items_per_thread = details.map_or(1, |details| details.scalar_items);
-        let (shaped, width) =
-            details.map_or((null_mut(), null_mut()), |of| (of.shaped, of.shaped_width));
+        let shaped = details.map_or(null_mut(), |details| details.shaped);
         let functions = [
             (Variant::Scalar, self.scalar, items_per_thread),
             (Variant::Unrolled, self.unrolled, self.unrolled_items),
@@ -108,9 +122,8 @@ impl Loop {
         let mut kernel = RawKernel::new(name, code_hash, functions, indexing);
         (kernel.block, kernel.shared, kernel.compiler) =
             (unless_automatic("the block", self.block)?, &shared, "nvcc");
-        // SAFETY: this function requires `shaped_width` to be null or writable, and a `Cell` has the
-        // layout of its content.
-        kernel.width = unsafe { width.cast::<Cell<u32>>().as_ref() };
+        // SAFETY: this function requires `shaped_width` to be null or writable.
+        kernel.width = details.and_then(|details| unsafe { details.width() });
         then(&kernel, size("the number of items", self.items)? as u64)
     }
 }
@@ -135,7 +148,8 @@ pub unsafe extern "C" fn gridstride_loop_launch(
 /// # Safety
 /// `name` is NUL-terminated, the stream is live, and the functions belong to its context. They are
 /// sound at any block and grid that `launch` allows. `arguments` holds a pointer to each parameter's
-/// value, as `cuLaunchKernel` takes them. `shaped_width` is null or writable.
+/// value, as `cuLaunchKernel` takes them. `shaped_width` is null or writable, and `is_dependent` is
+/// set only if it is true.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gridstride_loop_launch_with(
     launch: Option<&Loop>,
@@ -147,13 +161,33 @@ pub unsafe extern "C" fn gridstride_loop_launch_with(
         if details.is_some_and(|details| details.has_managed_memory) {
             migration::start_watching();
         }
+        // SAFETY: the C caller passes null, or a NUL-terminated name that lasts for this call.
+        let name = unsafe { text("`name`", launch.name) }?;
+        migration::before_launch(&name);
+        let key = details.map(|details| repeats::Key::new(&name, launch, details));
+        if let Some(details) = details
+            && let Some(repeat) = key.as_ref().and_then(repeats::find)
+            // SAFETY: the C caller passes what a first launch needs, and an equal key means the same
+            // functions, description and items.
+            && unsafe { repeat.launch(&name, details.width(), launch.stream, arguments) }?
+        {
+            return Ok(());
+        }
+        let options = details.map_or_else(LoopOptions::default, |details| LoopOptions {
+            is_dependent: details.is_dependent,
+            is_untuned: details.is_untuned,
+        });
         // SAFETY: the C caller passes a NUL-terminated name, a live stream, functions of that
         // stream's context that are sound at any block and grid that `launch` allows, and one
-        // pointer in `arguments` for each of their parameters. Any `shaped_width` is writable.
+        // pointer in `arguments` for each of their parameters. Any `shaped_width` is writable,
+        // and functions that are called dependent wait for the previous kernel.
         unsafe {
             launch.read(details, |kernel, items| {
-                migration::before_launch(kernel.name);
-                Ok(raw::launch_raw(kernel, launch.stream, arguments, items)?)
+                let repeat = launch_loop(kernel, options, launch.stream, arguments, items)?;
+                if let Some((key, repeat)) = key.zip(repeat) {
+                    repeats::keep(key, repeat);
+                }
+                Ok(())
             })
         }
     })

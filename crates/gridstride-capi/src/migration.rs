@@ -4,7 +4,7 @@
 //! that starts up or writes its results has a burst of those; one that shares each step has no pause.
 
 use std::io::Write;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, Once};
 use std::time::{Duration, Instant};
 
@@ -54,9 +54,22 @@ pub(crate) fn start_watching() {
     START.call_once(|| IS_WATCHING.store(true, Ordering::Relaxed));
 }
 
+/// Whether the system's coarse clock has ticked since the last call. It does so every few milliseconds,
+/// and is much cheaper to read than the exact one.
+fn has_ticked() -> bool {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    // SAFETY: the struct holds only integers, and the call writes nothing else.
+    let now = unsafe {
+        let mut now: libc::timespec = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_MONOTONIC_COARSE, &raw mut now);
+        (now.tv_sec as u64) << 32 | now.tv_nsec as u64
+    };
+    LAST.load(Ordering::Relaxed) != now && LAST.swap(now, Ordering::Relaxed) != now
+}
+
 pub(crate) fn before_launch(name: &str) {
     static STREAK: Mutex<Option<Streak>> = Mutex::new(None);
-    if !IS_WATCHING.load(Ordering::Relaxed) {
+    if !IS_WATCHING.load(Ordering::Relaxed) || !has_ticked() {
         return;
     }
     let (Ok(mut streak), now) = (STREAK.try_lock(), Instant::now()) else { return };

@@ -104,6 +104,9 @@ typedef struct gridstride_kernel gridstride_kernel;
 // Device memory for the work of one stream.
 typedef struct gridstride_scratch gridstride_scratch;
 
+// Memory for passes whose result the host waits for.
+typedef struct gridstride_workspace gridstride_workspace;
+
 // Elements of a buffer, or of host memory if `buffer` is null.
 //
 // Its layout is frozen, since programs built with a released header pass it.
@@ -213,6 +216,11 @@ typedef struct gridstride_loop_details {
   uint32_t scalar_items;
   // Whether the program has managed memory, whose moves between loops are then worth a warning.
   bool has_managed_memory;
+  // Whether each function that was compiled for `compute_90` or later runs `griddepcontrol.wait` in
+  // every thread before it touches memory. It may then start before the previous kernel ends.
+  bool is_dependent;
+  // Whether there is nothing to tune, so that the launch is not timed and gets no cache entry.
+  bool is_untuned;
   // A `CUfunction` whose threads take `unrolled_items` a step from a rectangle; or null. It needs
   // `unrolled`, and may have more parameters after that one's.
   void *shaped;
@@ -310,6 +318,10 @@ enum gridstride_status gridstride_gpu_select(int32_t ordinal);
 // This thread's GPU, or -1 for the CPU; and whether the thread has a current CUDA context on it.
 enum gridstride_status gridstride_gpu_current(int32_t *ordinal, bool *has_context);
 
+// The id of this thread's current CUDA context, or `UINT64_MAX` if it has none. No other context has had
+// it, and a reset changes it, so a function's handle stays valid while it is the same.
+enum gridstride_status gridstride_context_id(uint64_t *id);
+
 // The name of this thread's device. Free it with `gridstride_text_free`.
 enum gridstride_status gridstride_device_name(char **name);
 
@@ -370,7 +382,8 @@ enum gridstride_status gridstride_loop_launch(const struct gridstride_loop *laun
 // # Safety
 // `name` is NUL-terminated, the stream is live, and the functions belong to its context. They are
 // sound at any block and grid that `launch` allows. `arguments` holds a pointer to each parameter's
-// value, as `cuLaunchKernel` takes them. `shaped_width` is null or writable.
+// value, as `cuLaunchKernel` takes them. `shaped_width` is null or writable, and `is_dependent` is
+// set only if it is true.
 enum gridstride_status gridstride_loop_launch_with(const struct gridstride_loop *launch,
                                                    const struct gridstride_loop_details *details,
                                                    void **arguments);
@@ -421,6 +434,26 @@ enum gridstride_status gridstride_scratch_new(int64_t len,
 // # Safety
 // `scratch` is null, or came from `gridstride_scratch_new` and is not used again.
 enum gridstride_status gridstride_scratch_free(struct gridstride_scratch *scratch);
+
+// Lends `len` uninitialised elements on the GPU, and one in host memory that kernels can write. The
+// stream must not be capturing.
+//
+// # Safety
+// The stream is live, or is null and the thread has a current context.
+enum gridstride_status gridstride_workspace_new(int64_t len,
+                                                size_t element_bytes,
+                                                size_t align,
+                                                void *stream,
+                                                struct gridstride_workspace **workspace,
+                                                void **on_gpu,
+                                                void **on_host);
+
+// Gives a workspace back, for the next caller to use at once. Null is ignored.
+//
+// # Safety
+// `workspace` is null, or came from `gridstride_workspace_new` and is not used again. The work that
+// uses its memory has run.
+enum gridstride_status gridstride_workspace_free(struct gridstride_workspace *workspace);
 
 // Why a C++ loop gets CUDA's error 700, an illegal address, with the remedies. The text is static.
 const char *gridstride_illegal_address_causes(void);

@@ -71,6 +71,8 @@ int main(void) {
     REFUSED("null pointer", gridstride_loop_launch(NULL, NULL));
     REFUSED("null pointer", gridstride_loop_check_addresses("loop", NULL, 1, NULL));
     REFUSED("null pointer", gridstride_scratch_new(1, 4, 4, NULL, NULL, NULL));
+    REFUSED("null pointer", gridstride_workspace_new(1, 4, 4, NULL, NULL, NULL, NULL));
+    REFUSED("null pointer", gridstride_context_id(NULL));
     REFUSED("null pointer", gridstride_profiler_push(NULL));
     REFUSED("null pointer", gridstride_parallel_for(1, NULL, NULL, NULL));
 

@@ -3,6 +3,7 @@
 use std::alloc::Layout;
 use std::ffi::c_void;
 
+use super::dynamic::{LoopOptions, launch_loop};
 use crate::backend::cuda::{DeviceMemory, ExternalStream};
 use crate::error::Result;
 use crate::handles::Explanation;
@@ -27,12 +28,9 @@ pub unsafe fn launch_raw(
     arguments: *mut *mut c_void,
     items: u64,
 ) -> Result<()> {
-    kernel.check()?;
-    if items == 0 {
-        return Ok(());
-    }
-    // SAFETY: the handles are live and of one context, and the launch is sound at every shape.
-    unsafe { ExternalStream::enter(stream)?.launch(kernel, arguments, items) }
+    // SAFETY: the handles are live and of one context, the launch is sound at every shape, and the
+    // default options claim nothing.
+    unsafe { launch_loop(kernel, LoopOptions::default(), stream, arguments, items) }.map(drop)
 }
 
 /// Says what [`launch_raw`] would do, and launches nothing.

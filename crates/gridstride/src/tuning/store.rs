@@ -239,10 +239,15 @@ impl Store {
         self.has_unsaved.store(true, Ordering::Release);
     }
 
+    #[inline]
+    pub(crate) fn has_unsaved(&self) -> bool {
+        self.has_unsaved.load(Ordering::Acquire)
+    }
+
     /// Writes new results to the cache. Statics are never dropped, so every wait calls this.
     #[inline]
     pub(crate) fn save(&self) {
-        if self.has_unsaved.load(Ordering::Acquire) {
+        if self.has_unsaved() {
             self.write_unsaved();
         }
     }

@@ -1,5 +1,7 @@
 //! Contexts in which other libraries' functions have been launched.
 
+use std::cell::Cell;
+use std::ffi::c_int;
 use std::sync::{Mutex, Once};
 use std::time::{Duration, Instant};
 
@@ -24,7 +26,7 @@ const SAVE_EVERY: Duration = Duration::from_millis(200);
 /// Its owner may destroy it, and our events with it. So it has a [`Timer`] of its own, which is never
 /// dropped, and is asked about its events only when the context is known to live.
 pub(super) struct ExternalContext {
-    id: u64,
+    pub(super) id: u64,
     context: Context,
     pub(super) ordinal: usize,
     /// A primary context is retained, so its handle stays valid.
@@ -41,8 +43,21 @@ static KNOWN: Mutex<Vec<&'static ExternalContext>> = Mutex::new(Vec::new());
 
 impl ExternalContext {
     /// The context must be entered.
+    #[inline]
     pub(super) fn of(context: Context) -> Result<&'static Self> {
-        let (id, mut known) = (context.id()?, lock(&KNOWN));
+        thread_local! {
+            static LAST: Cell<Option<&'static ExternalContext>> = const { Cell::new(None) };
+        }
+        let id = context.id()?;
+        match LAST.get() {
+            Some(last) if last.id == id => Ok(last),
+            _ => Self::find_or_add(context, id).inspect(|&found| LAST.set(Some(found))),
+        }
+    }
+
+    #[cold]
+    fn find_or_add(context: Context, id: u64) -> Result<&'static Self> {
+        let mut known = lock(&KNOWN);
         if let Some(found) = known.iter().find(|known| known.id == id) {
             return Ok(found);
         }
@@ -84,16 +99,28 @@ impl ExternalContext {
             let key = (raw.handle.expose_provenance(), kernel.code_hash);
             let function = match functions.get(&key) {
                 Some(known) => *known,
-                None => {
-                    // SAFETY: the function is live, and of this context.
-                    let new =
-                        unsafe { function::prepare(self.context, Handle(key.0), &self.limits)? };
-                    *functions.entry(key).or_insert(new)
-                }
+                // SAFETY: the function is live, and of this context.
+                None => *functions.entry(key).or_insert(unsafe { self.prepare(Handle(key.0))? }),
             };
             loops.push(function.as_loop(raw.variant, raw.items_per_thread));
         }
         Ok(loops)
+    }
+
+    /// It counts as dependent if its target has the instruction that waits for the previous kernel.
+    /// Whether it uses that, each launch says.
+    ///
+    /// # Safety
+    /// The function is live, and of this context, which is entered.
+    unsafe fn prepare(&self, handle: Handle) -> Result<Function> {
+        const PTX_VERSION: c_int = 5;
+        let mut target = 0;
+        // SAFETY: the function is live and of this context, and the query writes one integer.
+        unsafe {
+            let function = function::prepare(self.context, handle, &self.limits)?;
+            call!(self.context.driver, cuFuncGetAttribute(&raw mut target, PTX_VERSION, handle))?;
+            Ok(Function { is_dependent: target >= 90, ..function })
+        }
     }
 
     pub(super) fn has(&self, feature: raw::Feature) -> Result<bool> {
@@ -107,7 +134,11 @@ impl ExternalContext {
         self.pool.get_or_try_init(new).map(Option::as_ref)
     }
 
+    #[inline]
     pub(super) fn save_if_due(&self) {
+        if !self.timer.store.has_unsaved() {
+            return;
+        }
         let mut saved_at = lock(&self.saved_at);
         if saved_at.elapsed() >= SAVE_EVERY {
             *saved_at = Instant::now();

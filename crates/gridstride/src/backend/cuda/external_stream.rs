@@ -5,7 +5,7 @@ use std::ffi::c_void;
 
 use gridstride_device::__private::fault::Record;
 
-use super::allocator::DeviceMemory;
+use super::allocator::{DeviceMemory, PinnedMemory};
 use super::engine::{self, Issuer, Overlap};
 use super::external_context::ExternalContext;
 use super::graph::Prepared;
@@ -14,15 +14,21 @@ use super::queue::{Gpu, open, opened};
 use super::raw::{self, Handle, call, code_of, no_gpu, status_of};
 use crate::error::{Error, Result};
 use crate::job::{Job, RawKernel};
-use crate::schedule::{ExternalLaunch, Pass, Placement, Schedule};
+use crate::schedule::{Dispatch, ExternalLaunch, Pass, Placement, Schedule};
 use crate::tuning::GpuPlan;
 use crate::util::lock;
+
+/// Programs order such streams with the default queue, so for the tuner they count as that queue. No
+/// other queue is known to follow them.
+const QUEUE: usize = 0;
 
 /// One call's use of another library's stream, whose context is current meanwhile.
 pub(crate) struct ExternalStream {
     stream: Stream,
     context: &'static ExternalContext,
     pub(crate) is_capturing: bool,
+    /// Whether a function for `compute_90` or later may be started before the previous kernel ends.
+    pub(crate) may_overlap: bool,
     _entered: Entered,
 }
 
@@ -48,8 +54,26 @@ impl ExternalStream {
             stream: Stream { context, handle },
             context: ExternalContext::of(context)?,
             is_capturing: capture != 0,
+            may_overlap: false,
             _entered: entered,
         })
+    }
+
+    /// No other context has had it, and a reset changes it.
+    pub(crate) fn context_id(&self) -> u64 {
+        self.context.id
+    }
+
+    /// The same for this thread's default stream; `None` if the thread has no live context.
+    pub(crate) fn current_context_id() -> Result<Option<u64>> {
+        let (driver, mut handle, mut id) = (raw::require()?, Handle::default(), 0);
+        // SAFETY: each writes one local, and the second is given a handle that is current.
+        let is_live = unsafe {
+            status_of!(driver, cuCtxGetCurrent(&raw mut handle)) == 0
+                && handle != Handle::default()
+                && status_of!(driver, cuCtxGetId(handle, &raw mut id)) == 0
+        };
+        Ok(is_live.then_some(id))
     }
 
     pub(crate) fn device_name(&self) -> String {
@@ -76,18 +100,27 @@ impl ExternalStream {
             gpu.context.enter().and_then(|_entered| gpu.release_pooled())
         };
         let (stream, limits) = (self.stream, &self.context.limits);
-        work(&mut Issuer { stream, limits, overlap: Overlap::Never, make_room })
+        // What the stream holds is not known. The driver relaxes only the order behind a kernel, and not
+        // that behind a copy or an event. In a capture it would make an edge that older drivers refuse.
+        let overlap =
+            if self.may_overlap && !self.is_capturing { Overlap::Allowed } else { Overlap::Never };
+        work(&mut Issuer { stream, limits, overlap, make_room })
     }
 
+    /// If the choice is final, as it is from the start when `is_untuned`, `keep` is shown the dispatch.
+    ///
     /// # Safety
     /// The kernel's functions are live and of this context, and `arguments` points at each of their
     /// parameters. The launch is sound with each function, at every block and grid that the kernel's
-    /// description allows. There is at least one item.
+    /// description allows. There is at least one item. With `may_overlap`, each function for
+    /// `compute_90` or later waits for the previous kernel before it touches memory.
     pub(crate) unsafe fn launch(
         &self,
         kernel: &RawKernel,
         arguments: *mut *mut c_void,
         items: u64,
+        is_untuned: bool,
+        mut keep: impl FnMut(&Dispatch),
     ) -> Result<()> {
         let ExternalContext { ordinal, limits, timer, .. } = self.context;
         // SAFETY: the functions are live, and of this context.
@@ -98,6 +131,19 @@ impl ExternalStream {
             items,
             arguments,
         )?;
+        let fixed = if is_untuned {
+            Some(timer.store.best(&launch)?)
+        } else {
+            timer.store.settled(&launch.class()).map(|decision| decision.choice)
+        };
+        if let Some(choice) = fixed {
+            return launch.tuned_passes(choice, Placement::default(), &mut |pass: Pass| {
+                let Pass::Dispatch(dispatch) = pass else { unreachable!("it is one dispatch") };
+                keep(&dispatch);
+                // SAFETY: the launch is sound at every shape that the description allows, and this is one.
+                unsafe { self.dispatch(kernel.name, dispatch) }
+            });
+        }
         let issue = |choice| {
             self.with_issuer(|issuer| {
                 // SAFETY: the launch is sound at every shape that the description allows, and this is one.
@@ -108,12 +154,10 @@ impl ExternalStream {
         if self.is_capturing {
             return issue(timer.store.best(&launch)?);
         }
-        // Programs order such streams with the default queue, so for the tuner they count as that queue.
-        // No other queue is known to follow them.
-        let (chosen, position) = (timer.choose(&launch)?, (0, u64::MAX));
-        timer.store.note_work(position.0, |_| false);
+        let (chosen, position) = (timer.choose(&launch)?, (QUEUE, u64::MAX));
+        timer.store.note_work(QUEUE, |_| false);
         let is_idle = |gpu: &Gpu| {
-            gpu.context.enter().is_ok_and(|_entered| gpu.is_idle_but_for(position.0, |_| false))
+            gpu.context.enter().is_ok_and(|_entered| gpu.is_idle_but_for(QUEUE, |_| false))
         };
         timer.run(
             chosen,
@@ -123,6 +167,22 @@ impl ExternalStream {
         )?;
         self.context.save_if_due();
         Ok(())
+    }
+
+    /// Queues a dispatch that is no trial.
+    ///
+    /// # Safety
+    /// Its function is live and of this context, and the launch is sound with its shape and arguments.
+    /// With `may_overlap`, a function for `compute_90` or later waits for the previous kernel before
+    /// it touches memory.
+    #[inline]
+    pub(crate) unsafe fn dispatch(&self, kernel: &str, dispatch: Dispatch) -> Result<()> {
+        if !self.is_capturing {
+            self.context.timer.store.note_work(QUEUE, |_| false);
+            self.context.save_if_due();
+        }
+        // SAFETY: the function is loaded in the stream's context, and the launch is sound.
+        self.with_issuer(|issuer| unsafe { issuer.issue(kernel, Pass::Dispatch(dispatch)) })
     }
 
     /// # Safety
@@ -155,6 +215,20 @@ impl ExternalStream {
             None if self.is_capturing => Err(Error::Capturing),
             pool => DeviceMemory::new(self.stream, pool, layout),
         }
+    }
+
+    /// Device memory and pinned memory for any stream of this context. The first must not be dropped
+    /// once this stream is gone.
+    pub(crate) fn allocate_lasting(
+        &self,
+        on_gpu: Layout,
+        on_host: Layout,
+    ) -> Result<(DeviceMemory, PinnedMemory)> {
+        // Allocating would otherwise spoil a capture of another stream.
+        let (context, purpose) = (self.stream.context, "a result");
+        let _relaxed = context.driver.relax_capture_mode();
+        let on_gpu = DeviceMemory::new(self.stream, None, on_gpu)?;
+        Ok((on_gpu, PinnedMemory::zeroed(context, on_host.size(), on_host.align(), purpose)?))
     }
 
     /// Whether a kernel on this stream could use an address, if there is memory at it.
