@@ -17,12 +17,14 @@ namespace detail {
 #ifdef __CUDACC__
 template <class Body>
 tuned_loop loop_for(label name, const region& whole, stream on) {
-    tuned_loop tuned(loop_kernel<1, Body>, name, on);
+    static thread_local known_function scalar, unrolled, shaped;
+    const std::uint64_t context = context_id();
+    tuned_loop tuned(loop_kernel<1, Body>, scalar, context, name, on);
     if (whole.has_adjacent_items()) {
-        tuned.loop.unrolled = function_of(loop_kernel<unrolled_items, Body>);
+        tuned.loop.unrolled = unrolled.of(loop_kernel<unrolled_items, Body>, context);
         tuned.loop.unrolled_items = unrolled_items;
         if constexpr (indices_of<Body>::rank > 1) {
-            if (tiling::suits(whole)) tuned.details.shaped = function_of(shaped_kernel<Body>);
+            if (tiling::suits(whole)) tuned.details.shaped = shaped.of(shaped_kernel<Body>, context);
         }
     }
     return tuned;
@@ -41,7 +43,7 @@ inline namespace GRIDSTRIDE_COMPILER {
 //
 // Without a queue or a stream it returns when the loop is done. With one, on a GPU, it does not wait.
 template <class Body>
-void launch_auto(detail::label name, const detail::range_for<Body>& indices, Body body,
+void launch_auto(detail::label name, const detail::range_for<Body>& indices, const Body& body,
                  [[maybe_unused]] stream on = {}) {
     const detail::region whole = detail::region_for<Body>(indices);
     if (whole.items() == 0) return;
@@ -53,7 +55,7 @@ void launch_auto(detail::label name, const detail::range_for<Body>& indices, Bod
         detail::tiling tiles(tuned.details.shaped == nullptr ? detail::region() : whole);
         tuned.details.shaped_width = &tiles.width;
         detail::for_each_box(whole, detail::most_box_items, [&](detail::box part) {
-            void* arguments[] = {std::addressof(body), &part, &tiles};
+            void* arguments[] = {detail::as_argument(body), &part, &tiles};
             tuned.loop.items = part.items;
             tuned.launch(arguments);
         });
@@ -64,8 +66,8 @@ void launch_auto(detail::label name, const detail::range_for<Body>& indices, Bod
 }
 
 template <class Body>
-void launch_auto(const detail::range_for<Body>& indices, Body body, stream on = {}) {
-    gridstride::launch_auto(detail::default_label<Body>(), indices, std::move(body), on);
+void launch_auto(const detail::range_for<Body>& indices, const Body& body, stream on = {}) {
+    gridstride::launch_auto(detail::default_label<Body>(), indices, body, on);
 }
 
 // Says how `launch_auto` would run, and launches nothing.

@@ -42,33 +42,26 @@ inline namespace GRIDSTRIDE_COMPILER {
 // The order of the joins depends only on the number of items, so no tuning changes the result's bits.
 template <class Reducer, class Body, detail::if_reducer<Reducer> = 0>
 [[nodiscard]] detail::result_of<Reducer> reduce_auto(detail::label name,
-                                                     const detail::range_for<Body>& indices, Reducer by,
-                                                     Body body, [[maybe_unused]] stream on = {}) {
+                                                     const detail::range_for<Body>& indices,
+                                                     const Reducer& by, const Body& body,
+                                                     [[maybe_unused]] stream on = {}) {
     const detail::region whole = detail::region_for<Body>(indices);
     const detail::profiler_range profiled(name);
 #ifdef __CUDACC__
-    if (detail::enter_gpu()) {
-        detail::result_of<Reducer> result;
-        detail::refuse_capture(on);
-        detail::reduce_on_gpu(name, by, body, whole, nullptr, &result, on);
-        detail::check(gridstride_stream_synchronize(on.handle()));
-        return result;
-    }
+    if (detail::enter_gpu()) return detail::reduce_on_gpu(name, by, body, whole, on);
 #endif
     return detail::reduce_on_cpu(by, body, whole);
 }
 
 // Stores the result in memory that loops can reach. With a queue or a stream it does not wait.
 template <class Reducer, class Body, detail::if_reducer<Reducer> = 0>
-void reduce_auto(detail::label name, const detail::range_for<Body>& indices, Reducer by, Body body,
-                 detail::destination_for<Reducer> result, [[maybe_unused]] stream on = {}) {
+void reduce_auto(detail::label name, const detail::range_for<Body>& indices, const Reducer& by,
+                 const Body& body, detail::destination_for<Reducer> result, [[maybe_unused]] stream on = {}) {
     const detail::region whole = detail::region_for<Body>(indices);
     const detail::profiler_range profiled(name);
 #ifdef __CUDACC__
     if (detail::enter_gpu()) {
-        const void* const address = result.at;
-        detail::check(gridstride_loop_check_addresses(name.text(), &address, 1, on.handle()));
-        detail::reduce_on_gpu(name, by, body, whole, result.at, nullptr, on);
+        detail::store_on_gpu(name, by, body, whole, result.at, on);
         return detail::finish(on);
     }
 #endif
@@ -76,17 +69,15 @@ void reduce_auto(detail::label name, const detail::range_for<Body>& indices, Red
 }
 
 template <class Reducer, class Body, detail::if_reducer<Reducer> = 0>
-[[nodiscard]] detail::result_of<Reducer> reduce_auto(const detail::range_for<Body>& indices, Reducer by,
-                                                     Body body, stream on = {}) {
-    return gridstride::reduce_auto(detail::default_label<Body>(), indices, std::move(by), std::move(body),
-                                   on);
+[[nodiscard]] detail::result_of<Reducer> reduce_auto(const detail::range_for<Body>& indices,
+                                                     const Reducer& by, const Body& body, stream on = {}) {
+    return gridstride::reduce_auto(detail::default_label<Body>(), indices, by, body, on);
 }
 
 template <class Reducer, class Body, detail::if_reducer<Reducer> = 0>
-void reduce_auto(const detail::range_for<Body>& indices, Reducer by, Body body,
+void reduce_auto(const detail::range_for<Body>& indices, const Reducer& by, const Body& body,
                  detail::destination_for<Reducer> result, stream on = {}) {
-    gridstride::reduce_auto(detail::default_label<Body>(), indices, std::move(by), std::move(body), result,
-                            on);
+    gridstride::reduce_auto(detail::default_label<Body>(), indices, by, body, result, on);
 }
 
 // Says how `reduce_auto` would run, and launches nothing.

@@ -56,6 +56,65 @@ void lambdas_and_rust_kernels_keep_their_order(float* x, cudaStream_t stream) {
     CHECK(all_are(x, 1));
 }
 
+__constant__ float amount_to_add;
+
+__global__ void fill_late(float* x, float value) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+    for (const long long start = clock64(); clock64() - start < 100'000;) continue;
+    x[threadIdx.x] = value;
+}
+
+// A loop may start before the work in front of it ends, and must still see all that this writes.
+void loops_follow_whatever_is_before_them(float* x, cudaStream_t stream) {
+    constexpr int len = 256, rounds = 50;
+    gridstride::buffer<float> sums(len), source(std::vector<float>(n, 3));
+    float* sum = sums.pointer();
+    const float* threes = source.pointer();
+    cudaStream_t other = nullptr;
+    cudaEvent_t filled = nullptr, used = nullptr;
+    CUDA(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
+    CUDA(cudaEventCreateWithFlags(&filled, cudaEventDisableTiming));
+    CUDA(cudaEventCreateWithFlags(&used, cudaEventDisableTiming));
+    CUDA(cudaDeviceSynchronize());
+    float* last = x + n - len;
+    const auto gather = [=] GRIDSTRIDE_LOOP(int i) {
+#ifdef __CUDA_ARCH__
+        sum[i] += last[len - 1 - i] + __ldg(last) + amount_to_add;
+#else
+        sum[i] += last[len - 1 - i];
+#endif
+    };
+    const auto add = [&] { gridstride::launch_auto(len, gather, stream); };
+    for (int round = 0; round < rounds; round++) {
+        CUDA(cudaMemsetAsync(x, 0, n * sizeof(float), stream));
+        add();
+        fill_late<<<1, len, 0, stream>>>(last, 1);
+        add();
+        CUDA(cudaMemcpyAsync(x, threes, n * sizeof(float), cudaMemcpyDeviceToDevice, stream));
+        add();
+        CUDA(cudaEventRecord(used, stream));
+        CUDA(cudaStreamWaitEvent(other, used));
+        fill_late<<<1, len, 0, other>>>(last, 5);
+        CUDA(cudaEventRecord(filled, other));
+        CUDA(cudaStreamWaitEvent(stream, filled));
+        add();
+        gridstride::launch_auto(
+            n, [=] GRIDSTRIDE_LOOP(int i) { x[i] = 7; }, stream);
+        add();
+        for (const float* amount : {threes, static_cast<const float*>(nullptr)}) {
+            const float zero = 0;
+            CUDA(cudaMemcpyToSymbolAsync(amount_to_add, amount == nullptr ? &zero : amount, sizeof zero, 0,
+                                         cudaMemcpyDefault, stream));
+            add();
+        }
+    }
+    CUDA(cudaStreamSynchronize(stream));
+    CHECK(sums.to_vector() == std::vector<float>(len, rounds * (2 * (1 + 3 + 5 + 3 * 7) + 3)));
+    CUDA(cudaStreamDestroy(other));
+}
+
 void a_capture_holds(float* x, cudaStream_t stream) {
     CUDA(cudaMemsetAsync(x, 0, n * sizeof(float), stream));
     cudaGraph_t graph = nullptr;
@@ -137,6 +196,7 @@ int main() {
     if (failures > 0) return 1;
     global_functions(x);
     lambdas_and_rust_kernels_keep_their_order(x, stream);
+    loops_follow_whatever_is_before_them(x, stream);
     pointers_are_checked(x);
     a_capture_holds(x, stream);
     a_capture_holds_a_reduction(x, stream);

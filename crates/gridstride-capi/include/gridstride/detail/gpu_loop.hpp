@@ -1,6 +1,7 @@
 // What one GPU thread does in a wrapped loop. It takes its position as a value, so a host can run it too.
 #pragma once
 
+#include <gridstride/detail/gpu_launch.hpp>
 #include <gridstride/detail/region.hpp>
 
 namespace gridstride::detail {
@@ -13,10 +14,12 @@ inline constexpr std::uint64_t most_box_items = std::uint64_t{1} << 30;
 // Divides numbers below 2^31 by multiplying with a reciprocal.
 struct divisor {
     std::uint32_t value;
+    // With this, a remainder is one multiply-add.
+    std::uint32_t negated;
     std::uint32_t shift = 0;
     std::uint32_t reciprocal;
 
-    explicit divisor(std::uint64_t by) : value(static_cast<std::uint32_t>(by)) {
+    explicit divisor(std::uint64_t by) : value(static_cast<std::uint32_t>(by)), negated(0U - value) {
         while (std::uint64_t{1} << shift < by) shift++;
         reciprocal = static_cast<std::uint32_t>(((std::uint64_t{1} << (31 + shift)) + by - 1) / by);
     }
@@ -24,8 +27,12 @@ struct divisor {
     // Returns the remainder, and leaves the quotient in `number`.
     GRIDSTRIDE_FUNCTION std::uint32_t divide(std::uint32_t& number) const {
         const std::uint32_t whole = number;
+#ifdef __CUDA_ARCH__
+        number = __umulhi(whole << 1, reciprocal) >> shift;
+#else
         number = static_cast<std::uint32_t>(std::uint64_t{whole << 1} * reciprocal >> 32) >> shift;
-        return whole - number * value;
+#endif
+        return whole + number * negated;
     }
 };
 
@@ -108,6 +115,7 @@ GRIDSTRIDE_FUNCTION inline void run_thread(const Body& body, const box& part, st
 #ifdef __CUDACC__
 template <std::uint32_t Items, class Body>
 __global__ void loop_kernel(const Body body, const box part) {
+    follow_previous_kernel();
     run_thread<Items>(body, part, blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x);
 }
 #endif

@@ -67,6 +67,7 @@ __device__ inline result_of<Reducer> fold_warp(const Reducer& by, result_of<Redu
 template <class Reducer, class Body>
 __global__ void strip_kernel(const Reducer by, const Body body, const strips cut,
                              result_of<Reducer>* partials) {
+    follow_previous_kernel();
     const unsigned lane = threadIdx.x % warp, warps = blockDim.x / warp;
     for (std::uint64_t strip = std::uint64_t{blockIdx.x} * warps + threadIdx.x / warp; strip < cut.count;
          strip += std::uint64_t{gridDim.x} * warps) {
@@ -79,6 +80,7 @@ __global__ void strip_kernel(const Reducer by, const Body body, const strips cut
 template <class Reducer>
 __global__ void level_kernel(const Reducer by, const result_of<Reducer>* from, std::uint64_t count,
                              result_of<Reducer>* to) {
+    follow_previous_kernel();
     const auto folded = fold_warp(by, fold_partials(by, from, count, blockIdx.x * fold_width + threadIdx.x));
     if (threadIdx.x == 0) to[blockIdx.x] = count == 0 ? folding<Reducer>::identity(by) : folded;
 }
@@ -103,53 +105,110 @@ private:
     void* address_ = nullptr;
 };
 
+// Device memory for partial results, and a place in host memory to which the last level writes.
+template <class T>
+class workspace {
+public:
+    workspace(std::uint64_t count, stream on) : on_(on) {
+        check(gridstride_workspace_new(static_cast<std::int64_t>(count), sizeof(T), alignof(T), on.handle(),
+                                       &owner_, &on_gpu_, &on_host_));
+    }
+    // After an exception, a pass may still be using the memory.
+    ~workspace() {
+        if (!is_done_) cudaStreamSynchronize(for_runtime(on_));
+        gridstride_workspace_free(owner_);
+    }
+    workspace(const workspace&) = delete;
+    workspace& operator=(const workspace&) = delete;
+
+    [[nodiscard]] T* partials() const { return static_cast<T*>(on_gpu_); }
+    [[nodiscard]] T* last() const { return static_cast<T*>(on_host_); }
+
+    T wait() {
+        check(gridstride_stream_synchronize(on_.handle()));
+        is_done_ = true;
+        return *last();
+    }
+
+private:
+    stream on_;
+    gridstride_workspace* owner_ = nullptr;
+    void* on_gpu_ = nullptr;
+    void* on_host_ = nullptr;
+    bool is_done_ = false;
+};
+
 template <class Reducer, class Body>
 tuned_loop reduction_for(label name, const strips& cut, stream on) {
-    tuned_loop tuned(strip_kernel<Reducer, Body>, name, on);
+    static thread_local known_function known;
+    tuned_loop tuned(strip_kernel<Reducer, Body>, known, context_id(), name, on);
     tuned.loop.items = static_cast<std::int64_t>(cut.items);
     tuned.details.scalar_items = static_cast<std::uint32_t>(cut.len / warp);
     return tuned;
 }
 
-// Queues the passes. The result goes to `on_gpu`, or if that is null it is copied to `on_host`.
-template <class Reducer, class Body>
-void reduce_on_gpu(label name, Reducer& by, Body& body, const region& whole, result_of<Reducer>* on_gpu,
-                   result_of<Reducer>* on_host, stream on) {
-    using result = result_of<Reducer>;
-    strips cut(whole);
-    const tuned_loop tuned = reduction_for<Reducer, Body>(name, cut, on);
-    if (cut.items > 0) check_captures(body, name, on);
+// Queues a level, which folds `count` results into `groups`.
+template <class Reducer>
+void launch_level(label name, const Reducer& by, const result_of<Reducer>* from, std::uint64_t count,
+                  result_of<Reducer>* to, std::uint64_t groups, stream on) {
+    static thread_local known_function known;
+    tuned_loop level(level_kernel<Reducer>, known, context_id(), name, on);
+    level.loop.is_thread_per_item = level.details.is_untuned = true;
+    level.loop.block = warp;
+    level.loop.items = static_cast<std::int64_t>(groups * warp);
+    void* arguments[] = {as_argument(by), &from, &count, &to};
+    level.launch(arguments);
+}
 
+// How many results all passes but the last leave.
+inline std::uint64_t count_partials(const strips& cut) {
     std::uint64_t partials = 0;
     for (std::uint64_t count = cut.count; count > 1; count = parts_of(count, fold_width)) partials += count;
-    const scratch<result> memory(partials + (on_gpu == nullptr ? 1 : 0), on);
-    result* const last = on_gpu == nullptr ? memory.data() + partials : on_gpu;
+    return partials;
+}
 
-    result* from = cut.count > 1 ? memory.data() : last;
-    void* arguments[] = {std::addressof(by), std::addressof(body), &cut, &from};
-    tuned.launch(arguments);
+// Queues the passes. The result goes to `last`.
+template <class Reducer, class Body>
+void launch_passes(label name, const Reducer& by, const Body& body, const strips& cut,
+                   result_of<Reducer>* partials, result_of<Reducer>* last, stream on) {
+    result_of<Reducer>* from = cut.count > 1 ? partials : last;
+    void* arguments[] = {as_argument(by), as_argument(body), as_argument(cut), &from};
+    reduction_for<Reducer, Body>(name, cut, on).launch(arguments);
     // For no items, one level writes the identity.
     for (std::uint64_t count = cut.count, groups = 0; count != 1; count = groups) {
         groups = std::max<std::uint64_t>(parts_of(count, fold_width), 1);
-        result* to = groups == 1 ? last : from + count;
-        void* level[] = {std::addressof(by), &from, &count, &to};
-        check("cudaLaunchKernel",
-              cudaLaunchKernel(reinterpret_cast<const void*>(level_kernel<Reducer>),
-                               static_cast<unsigned>(groups), warp, level, 0, for_runtime(on)));
+        result_of<Reducer>* to = groups == 1 ? last : from + count;
+        launch_level(name, by, from, count, to, groups, on);
         from = to;
     }
-    if (on_gpu != nullptr) return;
-    check("cudaMemcpyAsync",
-          cudaMemcpyAsync(on_host, last, sizeof(result), cudaMemcpyDeviceToHost, for_runtime(on)));
 }
 
-inline void refuse_capture(stream on) {
+// Leaves the result in memory that the GPU can reach, and does not wait.
+template <class Reducer, class Body>
+void store_on_gpu(label name, const Reducer& by, const Body& body, const region& whole,
+                  result_of<Reducer>* result, stream on) {
+    const void* const address = result;
+    check(gridstride_loop_check_addresses(name.text(), &address, 1, on.handle()));
+    const strips cut(whole);
+    if (cut.items > 0) check_captures(body, name, on);
+    const scratch<result_of<Reducer>> memory(count_partials(cut), on);
+    launch_passes(name, by, body, cut, memory.data(), result, on);
+}
+
+template <class Reducer, class Body>
+result_of<Reducer> reduce_on_gpu(label name, const Reducer& by, const Body& body, const region& whole,
+                                 stream on) {
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
     if (on.is_given()) check("cudaStreamIsCapturing", cudaStreamIsCapturing(for_runtime(on), &status));
     if (status != cudaStreamCaptureStatusNone) {
         refuse(
             "a reduction in a capture cannot return its result; give reduce_auto a pointer to store it in");
     }
+    const strips cut(whole);
+    if (cut.items > 0) check_captures(body, name, on);
+    workspace<result_of<Reducer>> memory(count_partials(cut), on);
+    launch_passes(name, by, body, cut, memory.partials(), memory.last(), on);
+    return memory.wait();
 }
 #endif
 

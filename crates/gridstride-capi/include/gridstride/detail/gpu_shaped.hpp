@@ -73,6 +73,7 @@ GRIDSTRIDE_FUNCTION inline void run_shaped(const Body& body, const box& part, co
 #ifdef __CUDACC__
 template <class Body>
 __global__ void shaped_kernel(const Body body, const box part, const tiling tiles) {
+    follow_previous_kernel();
     run_shaped(body, part, tiles, blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x);
 }
 #endif

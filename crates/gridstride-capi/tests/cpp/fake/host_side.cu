@@ -13,6 +13,7 @@ extern "C" {
 long fake_count(const char* what);
 extern void (*fake_on_launch)(const char* function, unsigned grid, unsigned block, void** parameters);
 extern char fake_ranges[];
+extern long fake_lookups;
 int cuDevicePrimaryCtxReset_v2(int gpu);
 }
 
@@ -111,6 +112,37 @@ void shapes() {
     CHECK(loops_for({4096, {0, 8192, step_by(2)}}) == names{"scalar"});
 }
 
+std::uint64_t threads_launched;
+
+__global__ void one_each(int /*len*/) {}
+
+// Launches whose tuning has ended skip the planner, and must still follow their size, pins and context.
+void repeats() {
+    fake_on_launch = [](const char* /*function*/, unsigned grid, unsigned block, void** /*parameters*/) {
+        threads_launched = std::uint64_t{grid} * block;
+    };
+    for (int round = 0; round < 100; round++) {
+        for (const int n : {1 << 20, 3 << 19}) {
+            launch_auto(gridstride::thread_per_item(one_each, n), n);
+            CHECK(threads_launched == std::uint64_t(n));
+            launch_auto(gridstride::thread_per_item(one_each, n).block(100), n);
+            CHECK(threads_launched == detail::parts_of(n, 100) * 100);
+        }
+    }
+
+    const auto body = [] GRIDSTRIDE_LOOP(int /*i*/) {};
+    const auto lookups_for_many = [&] {
+        const long lookups = fake_lookups, launches = fake_count("launches");
+        for (int round = 0; round < 100; round++) launch_auto(1000, body);
+        CHECK(fake_count("launches") == launches + 100);
+        return fake_lookups - lookups;
+    };
+    CHECK(lookups_for_many() == 2);
+    CHECK(lookups_for_many() == 0);
+    CHECK(cuDevicePrimaryCtxReset_v2(0) == 0);
+    CHECK(lookups_for_many() == 2);
+}
+
 struct element {
     const float* x;
     GRIDSTRIDE_FUNCTION float operator()(size_t i) const { return x[i]; }
@@ -162,7 +194,9 @@ void reductions() {
         CHECK(stored[0] == expected && gridstride::reduce_auto(n, by, body) == expected);
     }
     for (int round = 0; round < 30; round++) (void)gridstride::reduce_auto(32'769, by, body);
-    CHECK(blocks.size() > 1 && fake_count("allocations") == allocations);
+    // Returned results share one workspace, which is kept, and need no copy.
+    CHECK(blocks.size() > 1 && fake_count("allocations") == allocations + 1);
+    CHECK(fake_count("host copies") == 0);
 }
 
 void exclusive_managed() {
@@ -192,10 +226,9 @@ void reset() {
 
 int main(int argc, char** argv) {
     const std::map<std::string, void (*)()> cases{
-        {"captures", captures},     {"shapes", shapes},
-        {"pageable", pageable},     {"fault", fault},
-        {"names", names},           {"reset", reset},
-        {"reductions", reductions}, {"exclusive_managed", exclusive_managed}};
+        {"captures", captures}, {"shapes", shapes},         {"pageable", pageable},
+        {"fault", fault},       {"names", names},           {"repeats", repeats},
+        {"reset", reset},       {"reductions", reductions}, {"exclusive_managed", exclusive_managed}};
     if (argc != 2) return 2;
     char cache[] = "cache-XXXXXX";
     setenv("GRIDSTRIDE_CACHE_DIR", std::filesystem::absolute(mkdtemp(cache)).c_str(), 1);
