@@ -161,9 +161,7 @@ pub(crate) unsafe fn text<'a>(
     non_null(what, (!text.is_null()).then_some(()))?;
     // SAFETY: `text` is not null, so this function requires it to be NUL-terminated and to outlive
     // `'a`.
-    let text = unsafe { CStr::from_ptr(text) };
-    // Valid text is checked several times faster this way, which every launch feels.
-    Ok(text.to_str().map_or_else(|_| text.to_string_lossy(), Into::into))
+    Ok(unsafe { CStr::from_ptr(text) }.to_string_lossy())
 }
 
 #[cfg(test)]
