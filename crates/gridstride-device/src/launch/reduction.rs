@@ -141,7 +141,7 @@ unsafe fn fold_shaped_lane<B: Body, R: Reduce<B::Value>, const D: usize, const W
     while item < end {
         let position = Position::new(region, at);
         let step = if const { W <= 4 && is_small::<R::Output>() }
-            && item % W == 0
+            && item.is_multiple_of(W)
             && region.step[LAST] == 1
             && item + reach <= end
             && at[LAST] + reach <= region.extent[LAST]

@@ -19,7 +19,7 @@ const LANES: usize = WARP as usize;
 /// What a loop does with the units that it is given.
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
-    /// The units are the steps of [`open`].
+    /// The units are the steps of the opening pass.
     Open,
     /// Runs the body on strips, and scans each in its slot. For a reduction by rows or segments the units
     /// are spans, and it also writes their results and edges.
