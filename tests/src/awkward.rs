@@ -1,8 +1,8 @@
 //! Ordinary Rust that a GPU's compilers or its driver find awkward.
 
 use core::hint::black_box;
+use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicU8, AtomicU32};
 
 use bytemuck::NoUninit;
 use gridstride::prelude::*;
@@ -15,10 +15,27 @@ pub fn median(window: &[u8; 25], out: &mut u8) {
     *out = sorted[12];
 }
 
+#[allow(unexpected_cfgs, reason = "only Rust-CUDA has this target feature")]
+const IS_RUST_CUDA: bool = cfg!(target_feature = "compute_50");
+
 /// Looks each value up in a table of 8 KiB.
 #[kernel]
 pub fn look_up(table: [u32; 2048], x: &mut u32) {
+    if IS_RUST_CUDA {
+        // libnvvm takes minutes over the table. Any local array hands the kernel to rustc.
+        *x = crate::local_arrays::look_up::<64>(*x);
+        return;
+    }
     *x = table[*x as usize];
+}
+
+/// Rust-CUDA refuses atomics of fewer than 32 bits.
+#[allow(unexpected_cfgs, reason = "only Rust-CUDA has this target feature")]
+mod narrowest {
+    #[cfg(not(target_feature = "compute_50"))]
+    pub type Atomic = core::sync::atomic::AtomicU8;
+    #[cfg(target_feature = "compute_50")]
+    pub type Atomic = core::sync::atomic::AtomicU32;
 }
 
 /// Updates atomics that are known to be local, and ones that are reached through any pointer.
@@ -26,7 +43,7 @@ pub fn look_up(table: [u32; 2048], x: &mut u32) {
 pub fn local_atomics(x: &u32, out: &mut [u32; 4]) {
     let cells = [AtomicU32::new(*x), AtomicU32::new(3)];
     let swapped = cells[*x as usize & 1].compare_exchange(2, 7, Relaxed, Relaxed).is_ok();
-    let (word, byte) = (AtomicU32::new(*x), AtomicU8::new(*x as u8));
+    let (word, byte) = (AtomicU32::new(*x), narrowest::Atomic::new(*x as _));
     black_box(&word).fetch_add(5, Relaxed);
     black_box(&byte).fetch_max(2, Relaxed);
     *out = [swapped.into(), cells[0].load(Relaxed), word.into_inner(), byte.into_inner().into()];

@@ -3,7 +3,7 @@
 use gridstride::prelude::*;
 
 /// Its indices depend on `x`, so that the array stays in memory.
-fn look_up<const LEN: usize>(x: u32) -> u32 {
+pub(crate) fn look_up<const LEN: usize>(x: u32) -> u32 {
     let mut table = [0u32; LEN];
     let mut at = x as usize;
     for step in 0..1 + x % 64 {
