@@ -26,6 +26,7 @@ pub struct DeviceCrate {
     dependencies: Vec<Dependency>,
     /// The keys of the dependencies that are in the manifest. The others may need `std`.
     included: RefCell<BTreeSet<String>>,
+    is_for_other_compiler: bool,
 }
 
 const FACADE: &str = "#![no_std]
@@ -50,7 +51,7 @@ mod handler {
 ";
 
 impl DeviceCrate {
-    pub fn generate(host: &Host, source: &Path) -> Result<Self> {
+    pub fn generate(host: &Host, source: &Path, is_for_other_compiler: bool) -> Result<Self> {
         let package = Package::read(host)?;
         let name = format!("kernels_{}", short_hash((&host.out_dir, source)));
         let dir = host.out_dir.join(&name);
@@ -74,6 +75,7 @@ impl DeviceCrate {
             package,
             root_file,
             dependencies,
+            is_for_other_compiler,
         };
         device_crate.write_manifest(host)?;
         Ok(device_crate)
@@ -124,9 +126,19 @@ impl DeviceCrate {
         };
         package.add_to_manifest(&mut manifest, self.included())?;
 
+        // Debug assertions also turn on `core`'s checks of unsafe code. Those count the bits of a `usize`,
+        // which Rust-CUDA gets wrong, and it takes no flag against them. The cfg alone leaves them off.
+        let asserts_by_cfg = host.debug_assertions && self.is_for_other_compiler;
+        let mut cfgs = host.cfgs.clone();
+        if asserts_by_cfg {
+            cfgs.push("debug_assertions".into());
+            let lints = table(&mut manifest, &["lints", "rust"]);
+            lints.insert("explicit_builtin_cfgs_in_flags".into(), "allow".into());
+        }
+
         // Only the user's code takes the host's checks: gridstride's loops and maths wrap on purpose.
         let profiles = table(&mut manifest, &["profile", "release", "package"]);
-        let checks = toml! { debug-assertions = (host.debug_assertions) overflow-checks = (host.overflow_checks) };
+        let checks = toml! { debug-assertions = (host.debug_assertions && !asserts_by_cfg) overflow-checks = (host.overflow_checks) };
         profiles.insert(name.clone(), checks.into());
         let unchecked = toml! { debug-assertions = false overflow-checks = false };
         profiles.insert("gridstride-device".into(), unchecked.into());
@@ -141,9 +153,9 @@ impl DeviceCrate {
         );
 
         // A build script carries the cfgs, so that they reach any compiler that runs Cargo.
-        if !host.cfgs.is_empty() {
+        if !cfgs.is_empty() {
             let lines: String =
-                host.cfgs.iter().map(|cfg| format!("cargo::rustc-cfg={cfg}\n")).collect();
+                cfgs.iter().map(|cfg| format!("cargo::rustc-cfg={cfg}\n")).collect();
             let script =
                 write_source(dir, &format!("fn main() {{ print!(\"{{}}\", {lines:?}); }}\n"))?;
             table(&mut manifest, &["package"]).insert("build".into(), script.into());

@@ -138,7 +138,7 @@ impl<'a> Kernels<'a> {
                           (or set RUST_SRC_PATH to its `library` folder) and build again";
         let kernels = match (other_compiler, library) {
             (None, Some(library)) => {
-                Pipeline::new(&host, &source, self.repairs)?.with_rustc(&library)?
+                Pipeline::new(&host, &source, self.repairs, false)?.with_rustc(&library)?
             }
             (None, None) => {
                 println!("cargo::warning=the kernels will run on the CPU only: {no_library}");
@@ -151,7 +151,7 @@ impl<'a> Kernels<'a> {
                         "cargo::warning=the kernels are not checked for what a GPU gets wrong: {no_library}"
                     );
                 }
-                Pipeline::new(&host, &source, self.repairs)?
+                Pipeline::new(&host, &source, self.repairs, true)?
                     .with_other(compile, library.as_deref())?
             }
         };

@@ -24,8 +24,8 @@ pub struct Pipeline<'a> {
 type FactsByKernel = HashMap<String, Facts>;
 
 impl<'a> Pipeline<'a> {
-    pub fn new(host: &'a Host, source: &Path, repairs: bool) -> Result<Self> {
-        let device_crate = DeviceCrate::generate(host, source)?;
+    pub fn new(host: &'a Host, source: &Path, repairs: bool, is_other: bool) -> Result<Self> {
+        let device_crate = DeviceCrate::generate(host, source, is_other)?;
         device_crate.watch_sources();
         Ok(Self { host, device_crate, repairs })
     }
