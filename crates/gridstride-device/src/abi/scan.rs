@@ -73,7 +73,8 @@ impl Strip {
     pub const fn run(&self) -> usize {
         match self.size {
             0..=4 => 32,
-            5..=128 => 1 << (128 / self.size).ilog2(),
+            // Rust-CUDA counts the bits of a 64-bit integer wrongly.
+            5..=128 => 1 << (128 / self.size as u32).ilog2(),
             _ => 1,
         }
     }

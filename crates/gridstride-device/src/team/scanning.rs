@@ -29,10 +29,10 @@ impl TeamMember {
                     absorb(member(own - 1, shift), member(own, shift));
                 }
             });
-            shift += GROUP.ilog2();
+            shift += const { GROUP.ilog2() };
         }
         while shift > 0 {
-            shift -= GROUP.ilog2();
+            shift -= const { GROUP.ilog2() };
             self.distribute([(count >> shift).saturating_sub(GROUP)], |[later]| {
                 // A whole group's last member was finished at the level above.
                 if later % GROUP != GROUP - 1 {

@@ -147,7 +147,10 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
                     1 => carry(bit).read(),
                     _ => in_dispatch(bit),
                 };
-                carry(number.trailing_ones()).write(O::close(number, own, subtree));
+                // Rust-CUDA counts the bits of a 64-bit integer wrongly.
+                let low = (number as u32).trailing_ones();
+                let high = if low == 32 { ((number >> 32) as u32).trailing_ones() } else { 0 };
+                carry(low + high).write(O::close(number, own, subtree));
             }
             let earlier = O::prefix(first, |bit| carry(bit).read());
             O::extend(earlier, (number - first) as u32, in_dispatch)
