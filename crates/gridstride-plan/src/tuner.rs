@@ -214,12 +214,15 @@ impl Tuner {
     pub fn withdraw(&mut self, ticket: Ticket) {
         let Some(at) = ticket.trial.and_then(|(id, side)| self.running(id, side)) else { return };
         if self.pending.remove(at).sides.iter().any(|side| matches!(side, Side::Timed(_))) {
-            // Refund the recorded launch. A loaded state may not have counted it, so never go below
-            // the launches of the finished pairs.
-            let compared = 2 * self.progress.pairs.len() as u32;
-            self.progress.launches = self.progress.launches.saturating_sub(1).max(compared);
+            self.count_launches(self.progress.launches.saturating_sub(1));
         }
         self.settle_if_done();
+    }
+
+    /// A loaded state may not have counted its half pair, so this never goes below the launches of the
+    /// finished pairs.
+    fn count_launches(&mut self, launches: u32) {
+        self.progress.launches = launches.max(2 * self.progress.pairs.len() as u32);
     }
 
     /// The index of pending pair `id`, if its `side` has been launched and awaits its time.
@@ -261,6 +264,7 @@ impl Tuner {
         } = self.pending.remove(at)
         {
             self.progress.pairs.push(Pair(candidates, [holder, challenger]));
+            self.count_launches(self.progress.launches);
             self.standings = Standings::new(&self.progress);
             if self.progress.best == 0 && standings::too_short_to_rank(&self.progress) {
                 return self.settle();

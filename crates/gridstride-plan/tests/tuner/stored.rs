@@ -61,6 +61,19 @@ fn an_inconsistent_state_is_refused_with_its_fault() {
     }
 }
 
+#[test]
+fn a_state_that_did_not_count_its_half_pair_can_still_be_saved() {
+    let mut state = json!(after(4));
+    state["launches"] = json!(2);
+    let mut tuner = serde_json::from_value::<Tuner>(state).unwrap();
+    for _ in 0..4 {
+        if let (_, Some(ticket)) = tuner.next_launch() {
+            tuner.record(ticket, 100.0, ITEMS);
+        }
+        assert_eq!(reloaded(&tuner).measured_launches(), tuner.measured_launches());
+    }
+}
+
 fn leaves(value: &mut Value) -> Vec<&mut Value> {
     match value {
         Value::Array(items) => items.iter_mut().flat_map(leaves).collect(),
