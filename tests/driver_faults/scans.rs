@@ -21,7 +21,7 @@ fn each_kind_takes_its_own_dispatches() {
         let (offsets, mut two) = (device.zeros::<u32>(3).unwrap(), [0.0; 2]);
         assert_eq!(
             launches(&mut || launch_auto(part_sums(&x).by_segments(&offsets, &mut two), ..)),
-            2
+            3
         );
         assert_eq!(
             launches(&mut || launch_auto(
