@@ -1,5 +1,6 @@
 //! Handing the device crate to another compiler, here a plain call of rustc.
 
+use std::collections::HashMap;
 use std::fs;
 
 use crate::app::{App, Build, SQUARE};
@@ -110,4 +111,63 @@ fn what_rust_cuda_gets_wrong_is_repaired_or_left_to_rustc() {
         "{}",
         build.printed
     );
+}
+
+/// The build looks for Rust-CUDA's faults only in bodies, so gridstride's own loops must have none.
+#[test]
+#[ignore = "builds an application"]
+fn our_loops_do_nothing_that_rust_cuda_gets_wrong() {
+    let app = App::new();
+    let kernels = "
+        #[kernel] pub fn anywhere(at: Index<2>, x: View<u64, 2>, to: Cells<u64>, bins: Bins<u8>) { to.set([0], x[*at]); bins.add(0, 1); }
+        #[kernel(reduce = Max)] pub fn most(x: &u64) -> u64 { *x }
+        #[kernel(scan = Max)] pub fn running(x: &u64) -> u64 { *x }
+        #[kernel(select)] pub fn kept(x: &u64) -> Option<u64> { Some(*x) }
+        #[kernel(reduce_by = Max)] pub fn parts(x: &u64) -> u64 { *x }
+        #[kernel] pub fn together(mut team: Team, mut tile: Tile<u64>, mut out: Output<u64>) {
+            let sums = team.scan(Max, &mut tile, |[i]| i as u64);
+            let most = team.reduce(Max, [4], |[i]| sums[[i]]);
+            team.write(&mut out, |out| *out = most);
+        }";
+    // Optimising would fold some of the operations away, which Rust-CUDA does not do.
+    let unoptimised = r#"export CARGO_ENCODED_RUSTFLAGS="$CARGO_ENCODED_RUSTFLAGS$(printf '\037%s' -Copt-level=0 -Cdebug-assertions=off)"
+"$CARGO" rustc --lib --release --offline --manifest-path "$1/Cargo.toml" --crate-type staticlib \
+    --target nvptx64-nvidia-cuda -- -Clto=fat -Ccodegen-units=1 "--emit=llvm-ir=$PWD/made.ll""#;
+    app.kernels(&format!("{SQUARE}{kernels}")).script("both", &format!("{COMPILE}\n{unoptimised}"));
+    Build::of(app.cargo(&["build"]).env("GRIDSTRIDE_COMPILER", app.dir.join("both")))
+        .expect_success();
+
+    let code = fs::read_to_string(app.dir.join("made.ll")).unwrap();
+    let mut unseen: HashMap<_, _> = (code.split("\ndefine ").skip(1))
+        .map(|text| text.split_once("\n}").unwrap().0)
+        .map(|text| (names_in(text).next().unwrap(), text))
+        .collect();
+    let mut wanted = Vec::from_iter(
+        unseen.keys().copied().filter(|name| unseen[name].starts_with("ptx_kernel")),
+    );
+    let mut counts_32_bits = false;
+    while let Some(name) = wanted.pop() {
+        let Some(text) = unseen.remove(name) else { continue };
+        for wrong in [
+            "ctlz.i64",
+            "cttz.i64",
+            "ctpop.i64",
+            "fshl.i64",
+            "fshr.i64",
+            ".i128(",
+            "shl i128",
+            "shr i128",
+            "overflow.i8",
+        ] {
+            assert!(!text.contains(wrong), "{wrong} in {name}");
+        }
+        counts_32_bits |= text.contains("ctlz.i32");
+        wanted.extend(names_in(text));
+    }
+    assert!(counts_32_bits, "the scans' loops were not reached");
+}
+
+/// The global symbols in some LLVM IR.
+fn names_in(code: &str) -> impl Iterator<Item = &str> {
+    code.split('@').skip(1).filter_map(|rest| rest.split(['(', ',', ' ', ')']).next())
 }
