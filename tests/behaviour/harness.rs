@@ -73,7 +73,7 @@ pub fn run(path: &'static str, is_alone: bool, test: fn(&Device) -> Result<()>) 
     let turn = &TURNS[usize::from(device.is_gpu())];
     if is_alone {
         let _alone = turn.write().unwrap_or_else(PoisonError::into_inner);
-        let _tidy = TakeLeftoverPanic(&device);
+        let _tidy = Tidy(&device);
         test(&device)
     } else {
         let _shared = turn.read().unwrap_or_else(PoisonError::into_inner);
@@ -81,12 +81,14 @@ pub fn run(path: &'static str, is_alone: bool, test: fn(&Device) -> Result<()>) 
     }
 }
 
-/// Keeps a test that fails half-way from failing the next one.
-struct TakeLeftoverPanic<'a>(&'a Device);
+/// Takes any panic that a failed test has left, and empties the pool: after a test that filled the GPU,
+/// later tests' child processes could not open it.
+struct Tidy<'a>(&'a Device);
 
-impl Drop for TakeLeftoverPanic<'_> {
+impl Drop for Tidy<'_> {
     fn drop(&mut self) {
         let _ = self.0.synchronize();
+        let _ = self.0.release_memory();
     }
 }
 
