@@ -73,9 +73,10 @@ for module in ksweep_*.ptx; do
     [ "$(grep 'gridstride:varies' "$module" | cut -d ' ' -f 3)" = 7 ]
 done
 
+# Optimising takes most of the time, so it is done for one target only.
 modules=(*.ptx)
 for module in "${modules[@]}"; do
-    echo "-arch=sm_75 $module -o $module.cubin"
+    echo "-arch=sm_75 -O0 $module -o $module.cubin"
     echo "-arch=sm_90 sm_90/$module -o sm_90/$module.cubin"
 done | xargs -L 1 -P "$(nproc)" ptxas
 echo "${#modules[@]} kernels assemble for sm_75 and sm_90"

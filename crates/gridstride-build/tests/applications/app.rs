@@ -15,6 +15,19 @@ use serde_json::Value;
 
 pub const BUILD_SCRIPT: &str = r#"fn main() { gridstride_build::kernels("src/kernels.rs"); }"#;
 
+/// Kernels with plain bodies, which between them have each of gridstride's loops.
+pub const EACH_KIND: &str = "
+    #[kernel] pub fn anywhere(at: Index<2>, x: View<u64, 2>, to: Cells<u64>, bins: Bins<u8>) { to.set([0], x[*at]); bins.add(0, 1); }
+    #[kernel(reduce = Max)] pub fn most(x: &u64) -> u64 { *x }
+    #[kernel(scan = Max)] pub fn running(x: &u64) -> u64 { *x }
+    #[kernel(select)] pub fn kept(x: &u64) -> Option<u64> { Some(*x) }
+    #[kernel(reduce_by = Max)] pub fn parts(x: &u64) -> u64 { *x }
+    #[kernel] pub fn together(mut team: Team, mut tile: Tile<u64>, mut out: Output<u64>) {
+        let sums = team.scan(Max, &mut tile, |[i]| i as u64);
+        let most = team.reduce(Max, [4], |[i]| sums[[i]]);
+        team.write(&mut out, |out| *out = most);
+    }";
+
 pub const SQUARE: &str = "#[kernel]\npub fn square(x: &mut f32) { *x *= *x; }\n";
 
 pub const RUNS_SQUARE: &str = r#"#![forbid(unsafe_code)]

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 
-use crate::app::{App, Build, SQUARE};
+use crate::app::{App, Build, EACH_KIND, SQUARE};
 
 /// It borrows `core` and the macros from the default compiler's build.
 const COMPILE: &str = r#"set -e
@@ -118,22 +118,12 @@ fn what_rust_cuda_gets_wrong_is_repaired_or_left_to_rustc() {
 #[ignore = "builds an application"]
 fn our_loops_do_nothing_that_rust_cuda_gets_wrong() {
     let app = App::new();
-    let kernels = "
-        #[kernel] pub fn anywhere(at: Index<2>, x: View<u64, 2>, to: Cells<u64>, bins: Bins<u8>) { to.set([0], x[*at]); bins.add(0, 1); }
-        #[kernel(reduce = Max)] pub fn most(x: &u64) -> u64 { *x }
-        #[kernel(scan = Max)] pub fn running(x: &u64) -> u64 { *x }
-        #[kernel(select)] pub fn kept(x: &u64) -> Option<u64> { Some(*x) }
-        #[kernel(reduce_by = Max)] pub fn parts(x: &u64) -> u64 { *x }
-        #[kernel] pub fn together(mut team: Team, mut tile: Tile<u64>, mut out: Output<u64>) {
-            let sums = team.scan(Max, &mut tile, |[i]| i as u64);
-            let most = team.reduce(Max, [4], |[i]| sums[[i]]);
-            team.write(&mut out, |out| *out = most);
-        }";
     // Optimising would fold some of the operations away, which Rust-CUDA does not do.
     let unoptimised = r#"export CARGO_ENCODED_RUSTFLAGS="$CARGO_ENCODED_RUSTFLAGS$(printf '\037%s' -Copt-level=0 -Cdebug-assertions=off)"
 "$CARGO" rustc --lib --release --offline --manifest-path "$1/Cargo.toml" --crate-type staticlib \
     --target nvptx64-nvidia-cuda -- -Clto=fat -Ccodegen-units=1 "--emit=llvm-ir=$PWD/made.ll""#;
-    app.kernels(&format!("{SQUARE}{kernels}")).script("both", &format!("{COMPILE}\n{unoptimised}"));
+    app.kernels(&format!("{SQUARE}{EACH_KIND}"))
+        .script("both", &format!("{COMPILE}\n{unoptimised}"));
     Build::of(app.cargo(&["build"]).env("GRIDSTRIDE_COMPILER", app.dir.join("both")))
         .expect_success();
 

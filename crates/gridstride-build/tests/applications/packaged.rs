@@ -5,25 +5,28 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::app::{
-    App, BUILD_SCRIPT, Build, RUNS_SQUARE, checkout, in_checkout, scratch_dir, succeed,
+    App, BUILD_SCRIPT, Build, EACH_KIND, RUNS_SQUARE, SQUARE, checkout, in_checkout, scratch_dir,
+    succeed,
 };
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Makes the application sort with `gridstride-algorithms`, and use a library whose kernel is also named `square`.
-fn add_namesake(app: &App, source: impl Fn(&str) -> String, rest: &str) {
+/// Makes the application use a library whose kernel is also named `square`. If it `sorts`, it also uses
+/// `gridstride-algorithms`, whose kernels take minutes to build.
+fn add_namesake(app: &App, source: impl Fn(&str) -> String, sorts: bool, rest: &str) {
     let library = "#![forbid(unsafe_code)]
         #[gridstride::kernel]
         pub fn square(x: &mut f32) {
             if cfg!(debug_assertions) { *x += 0.5; }
         }";
-    let both = "gridstride::launch_auto(library::square(&mut data), 2)?;
-    gridstride_algorithms::sort_descending(&mut data)?;
-    println!";
-    let algorithms = source("gridstride-algorithms");
-    let rest = format!("library.path = \"library\"\ngridstride-algorithms = {algorithms}\n{rest}");
+    let mut both = "gridstride::launch_auto(library::square(&mut data), 2)?;".to_owned();
+    let mut rest = format!("library.path = \"library\"\n{rest}");
+    if sorts {
+        both += "gridstride_algorithms::sort_descending(&mut data)?;";
+        rest = format!("gridstride-algorithms = {}\n{rest}", source("gridstride-algorithms"));
+    }
     app.package("", "app", &source, &rest)
-        .write("src/main.rs", &RUNS_SQUARE.replace("println!", both))
+        .write("src/main.rs", &RUNS_SQUARE.replace("println!", &format!("{both} println!")))
         .package("library/", "library", &source, "")
         .write("library/build.rs", &BUILD_SCRIPT.replace("kernels.rs", "lib.rs"))
         .write("library/src/lib.rs", library);
@@ -40,9 +43,9 @@ fn build_offline_and_run(app: &App) -> Build {
     build
 }
 
-/// Checks that ptxas takes every module.
-fn assemble(app: &App, build: &Build) {
-    assert!(build.modules.contains_key("sweep"), "{:?}", build.modules.keys());
+/// Checks that ptxas takes every module, among them that of `kernel`.
+fn assemble(app: &App, build: &Build, kernel: &str) {
+    assert!(build.modules.contains_key(kernel), "{:?}", build.modules.keys());
     for module in build.modules.values().flatten() {
         app.write("module.ptx", module);
         let mut ptxas = Command::new(checkout().join(".tools/cuda/bin/ptxas"));
@@ -92,16 +95,11 @@ fn the_packages_build_check_and_document() {
     };
     let names = unpack_crates(unpacked.path());
     let patches = format!("[patch.crates-io]\n{}", names.iter().map(patch).collect::<String>());
-    add_namesake(&app, |_| format!("{VERSION:?}"), &patches);
+    add_namesake(&app, |_| format!("{VERSION:?}"), true, &patches);
     build_offline_and_run(&app);
 
     // Each command would compile the algorithms' many kernels again.
-    for file in ["Cargo.toml", "src/main.rs"] {
-        let text = fs::read_to_string(app.dir.join(file)).unwrap();
-        let is_kept =
-            |line: &&str| !line.starts_with("gridstride-algorithms =") && !line.contains("::sort");
-        app.write(file, &text.lines().filter(is_kept).collect::<Vec<_>>().join("\n"));
-    }
+    add_namesake(&app, |_| format!("{VERSION:?}"), false, &patches);
     succeed(&mut app.cargo(&["fetch"]));
     for command in ["check", "clippy"] {
         let build = Build::of(&mut app.cargo(&[command, "--frozen", "--workspace"]));
@@ -112,7 +110,7 @@ fn the_packages_build_check_and_document() {
 
     // Cargo documents only normal dependencies.
     let rest = format!("gridstride-build = \"*\"\ngridstride-capi = \"*\"\n{patches}");
-    add_namesake(&app, |_| format!("{VERSION:?}"), &rest);
+    add_namesake(&app, |_| format!("{VERSION:?}"), true, &rest);
     let mut docs_rs =
         app.cargo(&["doc", "--offline", "--no-deps", "--package=app", "--package=library"]);
     let libraries = names.iter().filter(|name| *name != "gridstride-cli");
@@ -149,8 +147,8 @@ fn the_oldest_rust_builds_and_installs_from_git() {
 
     let app = App::new().with_toolchain(toolchain);
     let url = snapshot();
-    add_namesake(&app, |_| format!("{{ git = {url:?} }}"), "");
-    assemble(&app, &build_offline_and_run(&app));
+    add_namesake(&app, |_| format!("{{ git = {url:?} }}"), true, "");
+    assemble(&app, &build_offline_and_run(&app), "sweep");
 
     let mut install = app.cargo(&["install", "--locked", "--debug", "--root=installed"]);
     succeed(install.args(["--config=profile.dev.debug=false", "--git", &url, "gridstride-cli"]));
@@ -162,15 +160,16 @@ fn the_oldest_rust_builds_and_installs_from_git() {
 #[ignore = "builds an application from nothing"]
 fn the_newest_rust_builds_in_cargos_new_layout() {
     let app = App::new().with_toolchain(toolchain("rust-newest"));
-    add_namesake(&app, in_checkout, "");
+    add_namesake(&app, in_checkout, false, "");
+    app.kernels(&format!("{SQUARE}{EACH_KIND}"));
     succeed(&mut app.cargo(&["fetch"]));
     let mut cargo = app.cargo(&["build", "--frozen"]);
     // A Cargo that has this layout by default ignores both.
     cargo.env("RUSTC_BOOTSTRAP", "1").env("CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT", "true");
     let build = Build::of(&mut cargo).expect_success();
     assert!(!build.printed.contains("only rustc optimised"), "{}", build.printed);
-    assert_eq!(app.run(), "[9.5, 4.5]\n");
-    assemble(&app, &build);
+    assert_eq!(app.run(), "[4.5, 9.5]\n");
+    assemble(&app, &build, "running");
 
     let target = app.dir.join("target");
     assert!(target.join("debug/build/library").is_dir(), "the layout is the old one");
