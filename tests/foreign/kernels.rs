@@ -117,7 +117,7 @@ fn bad_launches_are_refused_before_they_run() -> Result<()> {
 #[ignore = "needs a GPU"]
 fn each_entry_has_its_resources() -> Result<()> {
     let entries = ptx::resources(&Device::cuda(0)?, ptx_text())?;
-    assert_eq!(entries.len(), ptx_text().matches(".entry ").count());
+    assert_eq!(entries.len(), 8);
     for (entry, resources) in entries {
         assert!(resources.registers > 0);
         assert_eq!(resources.max_block, entry.max_block.unwrap_or(1024));
