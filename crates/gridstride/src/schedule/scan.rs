@@ -1,6 +1,7 @@
 //! The passes of a scan, a selection or a reduction by part.
 
 use std::alloc::Layout;
+use std::ops::Range;
 
 use gridstride_device::__private::abi::{
     COLUMN_FOLD, DISPATCH_BITS, Division, Entry, FIX_UP_WIDTH, KernelKind, Plan, Strip,
@@ -101,35 +102,37 @@ impl Part<'_> {
         Pass::Dispatch(Dispatch::own(function, grid, block, 0, words))
     }
 
+    /// Lends the words of a helper that takes the kernel's own arguments, for some of its steps.
+    fn with_words(
+        &self,
+        steps: Range<u64>,
+        at: Placement,
+        run: impl FnOnce(&[u64]) -> Result<()>,
+    ) -> Result<()> {
+        let (header, plan) = (self.job.header(steps, 0), self.plan(at));
+        let finish = |words: &mut [u64]| write_plan(words, &plan);
+        self.job.arguments.with_packed(at.record, self.addresses, &header, finish, run)
+    }
+
     /// Each dispatch joins the edges of strips in groups, until one block has them all.
-    fn fix_up(&self, at: Placement, plan: &Plan, emit: &mut impl Emit) -> Result<()> {
+    fn fix_up(&self, at: Placement, emit: &mut impl Emit) -> Result<()> {
         let function = self.code.function(Entry::FixUp).expect("the loader has checked");
         let (strips, mut stride) = (self.job.unit_count(), 1);
         while stride < strips {
             let threads = strips.div_ceil(stride).min(FIX_UP_WIDTH as u64) as u32;
             let block = threads.next_multiple_of(WARP).min(function.resources.max_block);
-            let header = self.job.header(stride..strips, 0);
+            let grid = strips.div_ceil(stride * FIX_UP_WIDTH as u64) as u32;
+            self.with_words(stride..strips, at, |words| {
+                emit(Pass::Dispatch(Dispatch::own(function, grid, block, 0, words)))
+            })?;
             stride *= FIX_UP_WIDTH as u64;
-            let (grid, finish) =
-                (strips.div_ceil(stride) as u32, |words: &mut [u64]| write_plan(words, plan));
-            self.job.arguments.with_packed(
-                at.record,
-                self.addresses,
-                &header,
-                finish,
-                |words| emit(Pass::Dispatch(Dispatch::own(function, grid, block, 0, words))),
-            )?;
         }
         Ok(())
     }
 
     fn open(&self, at: Placement, emit: &mut impl Emit) -> Result<()> {
         let Some(steps) = self.job.opening_steps() else { return Ok(()) };
-        let (header, finish) =
-            (self.job.header(0..steps, 0), |words: &mut [u64]| write_plan(words, &self.plan(at)));
-        self.job.arguments.with_packed(at.record, self.addresses, &header, finish, |words| {
-            emit(self.helper(Entry::Offsets, steps, words))
-        })
+        self.with_words(0..steps, at, |words| emit(self.helper(Entry::Offsets, steps, words)))
     }
 
     pub(super) fn scan_passes(
@@ -175,7 +178,7 @@ impl Part<'_> {
         }
         // This is no closing pass, since an output in host memory has gone home by then.
         if plan.edges != 0 && self.items.end == self.job.items() {
-            self.fix_up(at, &plan, emit)?;
+            self.fix_up(at, emit)?;
         }
         Ok(())
     }

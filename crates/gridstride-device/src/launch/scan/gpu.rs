@@ -1,11 +1,11 @@
 //! The GPU's loops over strips. Each runs a region of `D` axes in packs of `W` items, `U` packs at a time.
 
 use core::marker::PhantomData;
-use core::ops::Range;
 
 use super::hidden::{Hidden, ListArg, ScannedArg};
 use super::look_back::{Tiles, shuffle_up};
 use super::order::{By, Counting, Operator, Total};
+use super::parts::Offsets;
 use super::spans::Spans;
 use super::stage::{InPlace, Packed, stage};
 use super::strip::{Turns, Values, finish_list, store};
@@ -57,7 +57,7 @@ pub unsafe fn scan<
             stage::<B, _, _, D, W, U, WIDE>(lane, header, arguments, &strip, sink);
             if hidden.plan.division == Division::Whole {
                 let own = scan_strip::<By<_, R, false>, _>(gpu, hidden, &strip, offsets);
-                let prefix = tiles.prefix::<By<_, R, false>>(&strip, own).value;
+                let prefix = tiles.prefix::<By<_, R, false>>(gpu, &strip, own).value;
                 write_scan::<By<_, R, false>, D, W, U, WIDE>(lane, header, hidden, &strip, prefix);
                 if strip.is_last && lane == 0 && hidden.plan.result != 0 {
                     let total = R::combine(prefix, strip.last().read());
@@ -65,7 +65,7 @@ pub unsafe fn scan<
                 }
             } else {
                 let own = scan_strip::<By<_, R, true>, _>(gpu, hidden, &strip, offsets);
-                let prefix = tiles.prefix::<By<_, R, true>>(&strip, own).value;
+                let prefix = tiles.prefix::<By<_, R, true>>(gpu, &strip, own).value;
                 write_scan::<By<_, R, true>, D, W, U, WIDE>(lane, header, hidden, &strip, prefix);
             }
         }
@@ -112,7 +112,7 @@ pub unsafe fn reduce_by<
             stage::<B, _, _, D, W, U, WIDE>(share.first, header, arguments, &strip, sink);
             let own = scan_strip::<By<_, R, true>, _>(gpu, hidden, &strip, offsets.clone());
             if looks_back {
-                let prefix = tiles.prefix::<By<_, R, true>>(&strip, own);
+                let prefix = tiles.prefix::<By<_, R, true>>(gpu, &strip, own);
                 hidden.write_runs::<By<_, R, true>>(&strip, [prefix, own], share);
             } else {
                 gpu.sync_warp();
@@ -157,7 +157,7 @@ pub unsafe fn select<
             let (sink, share) = (&mut Packed { gpu, strip, count: 0 }, share_of(gpu));
             stage::<B, _, _, D, W, U, WIDE>(share.first, header, arguments, &strip, sink);
             let own = Total { value: (), ends: sink.count.into() };
-            let first = tiles.prefix::<Counting>(&strip, own).ends as usize;
+            let first = tiles.prefix::<Counting>(gpu, &strip, own).ends as usize;
             let fitting = hidden.output.words.saturating_sub(first).min(sink.count as usize) as u32;
             let list = hidden.output.address.cast::<<B::Value as Selected>::Kept>();
             let (list, mut at) = (list.wrapping_add(first), gpu.lane());
@@ -182,7 +182,7 @@ unsafe fn scan_strip<O: Operator, Output: Param<Of = O::Value>>(
     gpu: impl Block,
     hidden: &Hidden<Output>,
     strip: &Values<O::Value>,
-    offsets: Range<usize>,
+    offsets: Offsets,
 ) -> Total<O::Value> {
     let lane = gpu.lane();
     // SAFETY: the warp waits between the clearing, the marking and the scan, in which each lane has its run.

@@ -23,8 +23,7 @@ const READY: u64 = 1 << 63;
 const POLLS: u32 = 64;
 
 /// A dispatch's tiles, as one thread sees them.
-pub(super) struct Tiles<'a, G, V> {
-    gpu: G,
+pub(super) struct Tiles<'a, V> {
     header: &'a Header,
     plan: &'a Plan,
     /// A tile has two to this power of strips.
@@ -36,26 +35,21 @@ pub(super) struct Tiles<'a, G, V> {
     value: PhantomData<V>,
 }
 
-impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
+impl<'a, V: Element> Tiles<'a, V> {
     #[inline(always)]
-    pub(super) fn new(gpu: G, header: &'a Header, plan: &'a Plan) -> Self {
+    pub(super) fn new(gpu: impl Block, header: &'a Header, plan: &'a Plan) -> Self {
         let warp_bits = (gpu.thread().block_size / WARP).max(1).ilog2();
         let strips = (header.end - header.first) as u32;
         let count = ((strips - 1) >> warp_bits) + 1;
-        Self { gpu, header, plan, warp_bits, strips, count, tile: None, value: PhantomData }
+        Self { header, plan, warp_bits, strips, count, tile: None, value: PhantomData }
     }
 
     /// Shared memory after the strips: a total for each warp, then one for each bit, then the ticket.
     #[inline(always)]
-    fn slot<T>(&self, number: u32) -> *mut T {
+    fn slot<T>(gpu: impl Block, number: u32) -> *mut T {
         let layout = const { Values::<V>::LAYOUT };
-        let offset = self.warps() * layout.bytes() as u32 + number * layout.total_bytes() as u32;
-        self.gpu.shared().wrapping_add(offset as usize).cast()
-    }
-
-    #[inline(always)]
-    fn warps(&self) -> u32 {
-        self.gpu.thread().block_size / WARP
+        let offset = warps(gpu) * layout.bytes() as u32 + number * layout.total_bytes() as u32;
+        gpu.shared().wrapping_add(offset as usize).cast()
     }
 
     /// Takes a tile, unless none is left or the launch has failed, and gives this warp's strip of it.
@@ -64,9 +58,8 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
     /// Every live thread of the block calls this together. The block has the strip's `block_bytes` of
     /// shared memory, and the plan's addresses are this dispatch's.
     #[inline(always)]
-    pub(super) unsafe fn next(&mut self, gpu: G) -> Option<Values<V>> {
-        self.gpu = gpu;
-        let ticket = self.slot::<u32>(self.warps() + DISPATCH_BITS as u32);
+    pub(super) unsafe fn next(&mut self, gpu: impl Block) -> Option<Values<V>> {
+        let ticket = Self::slot::<u32>(gpu, warps(gpu) + DISPATCH_BITS as u32);
         if self.tile.is_some() && gpu.thread().blocks >= self.count {
             return None;
         }
@@ -74,7 +67,7 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
         let tile = unsafe {
             if gpu.thread().index == 0 {
                 let taken = gpu.take_ticket(self.plan.tiles as *mut u64);
-                ticket.write(if has_stopped(self.gpu, self.plan) { self.count } else { taken });
+                ticket.write(if has_stopped(gpu, self.plan) { self.count } else { taken });
             }
             gpu.sync_block();
             ticket.read()
@@ -103,10 +96,11 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
     #[inline(always)]
     pub(super) unsafe fn prefix<O: Operator>(
         &self,
+        gpu: impl Block,
         strip: &Values<V>,
         own: Total<O::Value>,
     ) -> Total<O::Value> {
-        let (gpu, tile) = (self.gpu, self.tile.unwrap_or(0));
+        let tile = self.tile.unwrap_or(0);
         let (lane, warp, first) = (gpu.lane(), gpu.warp(), self.header.first);
         let carry = |bit: u32| {
             let bytes = const { Values::<V>::LAYOUT.total_bytes() };
@@ -116,27 +110,28 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
         // earlier dispatch wrote the carries for the set bits of `first`, and this one writes another.
         unsafe {
             if lane == 0 {
-                self.slot::<Total<O::Value>>(warp).write(own);
+                Self::slot::<Total<O::Value>>(gpu, warp).write(own);
             }
             gpu.sync_block();
             if warp == 0 {
-                let (strips, slot) = (1 << self.warp_bits, self.slot::<Total<O::Value>>(lane));
+                let (strips, slot) =
+                    (1 << self.warp_bits, Self::slot::<Total<O::Value>>(gpu, lane));
                 let total = if lane < strips { slot.read() } else { O::nothing() };
-                let subtree = self.subtrees::<O>(total, strips);
+                let subtree = Self::subtrees::<O>(gpu, total, strips);
                 if lane < strips {
                     slot.write(subtree);
                 }
                 if lane == strips - 1 {
-                    self.publish::<O>(tile, subtree);
+                    self.publish::<O>(gpu, tile, subtree);
                 }
             }
-            self.read_levels::<O>(tile);
+            self.read_levels::<O>(gpu, tile);
             gpu.sync_block();
 
             let in_dispatch = |bit: u32| {
                 let is_own = bit < self.warp_bits;
-                let slot = if is_own { (warp >> bit << bit) - 1 } else { self.warps() + bit };
-                self.slot::<Total<_>>(slot).read()
+                let slot = if is_own { (warp >> bit << bit) - 1 } else { warps(gpu) + bit };
+                Self::slot::<Total<_>>(gpu, slot).read()
             };
             if strip.len == 0 {
                 return O::nothing();
@@ -159,10 +154,14 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
 
     /// Gives each of the first `count` lanes the total of the largest subtree that ends with its own.
     #[inline(always)]
-    fn subtrees<O: Operator>(&self, mut total: Total<O::Value>, count: u32) -> Total<O::Value> {
-        let (lane, mut distance) = (self.gpu.lane(), 1);
+    fn subtrees<O: Operator>(
+        gpu: impl Block,
+        mut total: Total<O::Value>,
+        count: u32,
+    ) -> Total<O::Value> {
+        let (lane, mut distance) = (gpu.lane(), 1);
         while distance < count {
-            let earlier = shuffle_up::<O>(self.gpu, total, distance);
+            let earlier = shuffle_up::<O>(gpu, total, distance);
             if (lane + 1) & (2 * distance - 1) == 0 && lane < count {
                 total = O::join(earlier, total);
             }
@@ -176,8 +175,8 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
     /// # Safety
     /// Every live thread of the block calls this, between two barriers.
     #[inline(always)]
-    unsafe fn read_levels<O: Operator>(&self, tile: u32) {
-        let (lane, mut turn) = (self.gpu.lane(), self.gpu.warp());
+    unsafe fn read_levels<O: Operator>(&self, gpu: impl Block, tile: u32) {
+        let (lane, mut turn) = (gpu.lane(), gpu.warp());
         let (mut shift, mut first_entry) = (0, 0);
         while tile >> shift != 0 {
             let (own, next_level) = (tile >> shift, first_entry + ((self.count - 1) >> shift) + 1);
@@ -187,18 +186,18 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
                 // SAFETY: the entries are in this level and the next, and each bit has its own slot.
                 unsafe {
                     let total =
-                        self.wait_for::<O>(first_entry + own - earlier + lane, lane < count);
+                        self.wait_for::<O>(gpu, first_entry + own - earlier + lane, lane < count);
                     if closes {
-                        let subtree = self.subtrees::<O>(total, WARP);
+                        let subtree = Self::subtrees::<O>(gpu, total, WARP);
                         if lane == WARP - 1 {
-                            self.publish::<O>(next_level + own / WARP, subtree);
+                            self.publish::<O>(gpu, next_level + own / WARP, subtree);
                         }
-                        self.keep::<O>(shift, earlier, subtree);
+                        self.keep::<O>(gpu, shift, earlier, subtree);
                     } else {
-                        self.keep::<O>(shift, earlier, self.subtrees::<O>(total, count));
+                        self.keep::<O>(gpu, shift, earlier, Self::subtrees::<O>(gpu, total, count));
                     }
                 }
-                turn = self.warps();
+                turn = warps(gpu);
             }
             (shift, first_entry, turn) = (shift + 5, next_level, turn - 1);
         }
@@ -209,11 +208,18 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
     /// # Safety
     /// No other warp has this level.
     #[inline(always)]
-    unsafe fn keep<O: Operator>(&self, shift: u32, earlier: u32, subtree: Total<O::Value>) {
-        let end = self.gpu.lane() + 1;
+    unsafe fn keep<O: Operator>(
+        &self,
+        gpu: impl Block,
+        shift: u32,
+        earlier: u32,
+        subtree: Total<O::Value>,
+    ) {
+        let end = gpu.lane() + 1;
         let bit = end.trailing_zeros();
         if earlier >> bit == end >> bit {
-            let slot = self.slot::<Total<O::Value>>(self.warps() + self.warp_bits + shift + bit);
+            let slot =
+                Self::slot::<Total<O::Value>>(gpu, warps(gpu) + self.warp_bits + shift + bit);
             // SAFETY: the bit is set in the number of a strip of the dispatch, so it has a slot.
             unsafe { slot.write(subtree) };
         }
@@ -228,10 +234,10 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
     /// # Safety
     /// The entry exists, and no other thread publishes it.
     #[inline(always)]
-    unsafe fn publish<O: Operator>(&self, entry: u32, total: Total<O::Value>) {
+    unsafe fn publish<O: Operator>(&self, gpu: impl Block, entry: u32, total: Total<O::Value>) {
         let words = self.entry::<O>(entry);
         // SAFETY: the entry has these words, which are only accessed atomically.
-        let store = |at: usize, word: u64| unsafe { self.gpu.store(words.add(at), READY | word) };
+        let store = |at: usize, word: u64| unsafe { gpu.store(words.add(at), READY | word) };
         if O::COUNTS {
             store(0, total.ends);
         }
@@ -251,14 +257,19 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
     /// # Safety
     /// Every live lane calls this together, and the entries that are wanted exist.
     #[inline(always)]
-    unsafe fn wait_for<O: Operator>(&self, entry: u32, mut wants: bool) -> Total<O::Value> {
+    unsafe fn wait_for<O: Operator>(
+        &self,
+        gpu: impl Block,
+        entry: u32,
+        mut wants: bool,
+    ) -> Total<O::Value> {
         let (words, mut total, mut polls) = (self.entry::<O>(entry), O::nothing(), 0u32);
         loop {
             if wants {
                 let mut all = READY;
                 let mut load = |at: usize| {
                     // SAFETY: the entry has these words, which are only accessed atomically.
-                    let word = unsafe { self.gpu.load(words.add(at)) };
+                    let word = unsafe { gpu.load(words.add(at)) };
                     all &= word;
                     word & !READY
                 };
@@ -274,13 +285,18 @@ impl<'a, G: Block, V: Element> Tiles<'a, G, V> {
             }
             polls = unknown_count(polls + 1);
             // SAFETY: the record is this launch's.
-            wants &= polls % POLLS != 0 || !unsafe { has_stopped(self.gpu, self.plan) };
-            if self.gpu.ballot(wants) == 0 {
+            wants &= polls % POLLS != 0 || !unsafe { has_stopped(gpu, self.plan) };
+            if gpu.ballot(wants) == 0 {
                 return total;
             }
-            self.gpu.pause();
+            gpu.pause();
         }
     }
+}
+
+#[inline(always)]
+fn warps(gpu: impl Block) -> u32 {
+    gpu.thread().block_size / WARP
 }
 
 #[inline(always)]

@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use super::Share;
 use super::hidden::Hidden;
-use super::parts::read;
+use super::parts::{first_past, read};
 use super::strip::Values;
 use crate::Reduce;
 use crate::abi::{Division, OFFSETS_IN_A_STEP};
@@ -65,7 +65,7 @@ unsafe fn take<T, R: Reduce<T>, Output: Param<Of = R::Output>>(
     // SAFETY: each step reads only offsets that exist, and writes only what has its own numbers.
     share.of(steps, |step| unsafe {
         if step < searches {
-            let found = first_past((step * strip_items) as u64, count, offset);
+            let found = first_past::<PROBES>(step * strip_items, 0..count, offset);
             return (plan.firsts as *mut usize).add(step).write(found);
         }
         let first = (step - searches) * OFFSETS_IN_A_STEP;
@@ -82,20 +82,4 @@ unsafe fn take<T, R: Reduce<T>, Output: Param<Of = R::Output>>(
             }
         }
     });
-}
-
-/// The first of `count` offsets that is past an item; at most `count`, even if they are out of order.
-#[inline(always)]
-fn first_past(item: u64, count: usize, offset: impl Fn(usize) -> u64) -> usize {
-    let (mut start, mut end) = (0, count);
-    while start < end {
-        let (step, mut passed) = ((end - start) / (PROBES + 1) + 1, 0);
-        unroll!(nth < PROBES => {
-            let probe = start + (nth + 1) * step - 1;
-            passed += usize::from((offset(probe.min(end - 1)) <= item) & (probe < end));
-        });
-        start += passed * step;
-        end = end.min(start + step - 1);
-    }
-    start
 }
