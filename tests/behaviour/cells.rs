@@ -8,7 +8,7 @@ use gridstride::{
 use gridstride_tests::cells::*;
 
 use crate::choices;
-use crate::data::{assert_bits, assert_error, random};
+use crate::data::{assert_bits, assert_error, random, warns_of};
 use crate::harness::{child, pass, role};
 
 on_both!(
@@ -145,7 +145,7 @@ fn the_check_names_a_conflict(device: &Device) -> Result<()> {
     if role().is_none() {
         let cache = tempfile::tempdir().unwrap();
         let errors = pass([child(device, "checked", cache.path()).env("GRIDSTRIDE_CHECK", "1")]);
-        assert!(!errors[0].contains("not compared"), "{}", errors[0]);
+        assert!(!warns_of(&errors[0], "not compared"), "{}", errors[0]);
         return Ok(());
     }
     let mut u = vec![1.0; 30];

@@ -60,3 +60,9 @@ pub fn assert_error<T: Debug>(outcome: Result<T>, parts: &[&str]) {
         assert!(message.contains(part), "{part:?} is not in: {message}");
     }
 }
+
+/// Whether a line that `GRIDSTRIDE_CHECK` printed has these words, apart from the lines that any kernel with
+/// floats gets if the tests were built with another compiler.
+pub fn warns_of(printed: &str, words: &str) -> bool {
+    printed.lines().any(|line| line.contains(words) && !line.contains("another compiler"))
+}

@@ -4,7 +4,7 @@ use gridstride::{Device, Error, Result, launch_auto};
 use gridstride_tests::cross_check::*;
 use gridstride_tests::{faults, queues};
 
-use crate::data::assert_error;
+use crate::data::{assert_error, warns_of};
 use crate::harness::{child, pass, role};
 
 on_gpu!(
@@ -106,7 +106,7 @@ fn allowed_differences_are_no_faults_and_hide_no_others(device: &Device) -> Resu
                 "{printed}"
             );
         }
-        assert!(!printed.contains("nans_and_zeros"), "{printed}");
+        assert!(!warns_of(printed, "nans_and_zeros"), "{printed}");
     })
 }
 
