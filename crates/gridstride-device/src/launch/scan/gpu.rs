@@ -1,11 +1,11 @@
 //! The GPU's loops over strips. Each runs a region of `D` axes in packs of `W` items, `U` packs at a time.
 
 use core::marker::PhantomData;
+use core::ops::Range;
 
 use super::hidden::{Hidden, ListArg, ScannedArg};
 use super::look_back::{Tiles, shuffle_up};
 use super::order::{By, Counting, Operator, Total};
-use super::parts::Offsets;
 use super::spans::Spans;
 use super::stage::{InPlace, Packed, stage};
 use super::strip::{Turns, Values, finish_list, store};
@@ -58,7 +58,7 @@ pub unsafe fn scan<
             if hidden.plan.division == Division::Whole {
                 let own = scan_strip::<By<_, R, false>, _>(gpu, hidden, &strip, offsets);
                 let prefix = tiles.prefix::<By<_, R, false>>(gpu, &strip, own).value;
-                write_scan::<By<_, R, false>, D, W, U, WIDE>(lane, header, hidden, &strip, prefix);
+                write_scan::<By<_, R, false>, D, W, U, WIDE>(gpu, header, hidden, &strip, prefix);
                 if strip.is_last && lane == 0 && hidden.plan.result != 0 {
                     let total = R::combine(prefix, strip.last().read());
                     (hidden.plan.result as *mut R::Output).write(total);
@@ -66,7 +66,7 @@ pub unsafe fn scan<
             } else {
                 let own = scan_strip::<By<_, R, true>, _>(gpu, hidden, &strip, offsets);
                 let prefix = tiles.prefix::<By<_, R, true>>(gpu, &strip, own).value;
-                write_scan::<By<_, R, true>, D, W, U, WIDE>(lane, header, hidden, &strip, prefix);
+                write_scan::<By<_, R, true>, D, W, U, WIDE>(gpu, header, hidden, &strip, prefix);
             }
         }
     }
@@ -182,7 +182,7 @@ unsafe fn scan_strip<O: Operator, Output: Param<Of = O::Value>>(
     gpu: impl Block,
     hidden: &Hidden<Output>,
     strip: &Values<O::Value>,
-    offsets: Offsets,
+    offsets: Range<usize>,
 ) -> Total<O::Value> {
     let lane = gpu.lane();
     // SAFETY: the warp waits between the clearing, the marking and the scan, in which each lane has its run.
@@ -232,12 +232,14 @@ unsafe fn write_scan<
     const U: usize,
     const WIDE: bool,
 >(
-    lane: usize,
+    gpu: impl Block,
     header: &Header,
     hidden: &Hidden<ScannedArg<O::Value>>,
     strip: &Values<O::Value>,
     prefix: O::Value,
 ) {
+    // Otherwise the places that staging worked out would hold registers all through the scan.
+    let lane = gpu.anew().lane() as usize;
     let mut walk = Walk::<D>::new(&header.region, strip.first + lane * W, LANES * W);
     let mut next = || ScannedArg::held_at(&hidden.output, &walk.advance()).cast::<O::Value>();
     // SAFETY: the lanes share out the strip's packs, and stay before its length.

@@ -17,15 +17,6 @@ use crate::opaque::unknown_count;
 /// A strip with this many times more offsets than items searches them for each item.
 const CROWDED: usize = 8;
 
-/// The offsets that may end one of a strip's items.
-#[derive(Clone)]
-pub(super) enum Offsets {
-    /// The multiples of a row's length, from the end of the row in which the strip starts.
-    Even { first_row: usize },
-    /// These places in the launch's list.
-    Listed(Range<usize>),
-}
-
 /// The first of some offsets that is past an item; at most their end, even if they are out of order.
 /// Each round reads `PROBES` of them at once.
 #[inline(always)]
@@ -35,13 +26,15 @@ pub(super) fn first_past<const PROBES: usize>(
     offset: impl Fn(usize) -> u64,
 ) -> usize {
     while start < end {
-        let (step, mut passed) = ((end - start) / (PROBES + 1) + 1, 0);
+        let (first, len) = (start, end - start);
+        let probe = |nth: usize| first + (nth + 1) * len / (PROBES + 1);
+        let mut is_past = [false; PROBES];
+        unroll!(nth < PROBES => { is_past[nth] = offset(probe(nth)) > item as u64; });
         unroll!(nth < PROBES => {
-            let probe = start + (nth + 1) * step - 1;
-            passed += usize::from((offset(probe.min(end - 1)) <= item as u64) & (probe < end));
+            let from_last = PROBES - 1 - nth;
+            start = if is_past[nth] { start } else { probe(nth) + 1 };
+            end = if is_past[from_last] { probe(from_last) } else { end };
         });
-        start += passed * step;
-        end = end.min(start + step - 1);
     }
     start
 }
@@ -72,19 +65,22 @@ impl<Output: Param<Of: Element>> Hidden<Output> {
         }
     }
 
+    /// The offsets that may end one of a strip's items. Those of rows are the multiples of their length.
+    /// They are cheap to step through, so all that are past the strip's first item are given.
+    ///
     /// # Safety
     /// For segments, the opening pass has run.
     #[inline(always)]
-    pub(super) unsafe fn offsets_of(&self, strip: &Values<Output::Of>) -> Offsets {
+    pub(super) unsafe fn offsets_of(&self, strip: &Values<Output::Of>) -> Range<usize> {
         let (firsts, row) = (self.plan.firsts as *const usize, self.plan.row as usize);
         match self.plan.division {
-            _ if strip.len == 0 => Offsets::Listed(0..0),
+            _ if strip.len == 0 => 0..0,
             // SAFETY: there is an entry for each strip, and one more.
             Division::Segments => unsafe {
-                Offsets::Listed(*firsts.add(strip.number)..*firsts.add(strip.number + 1))
+                *firsts.add(strip.number)..*firsts.add(strip.number + 1)
             },
-            Division::Rows => Offsets::Even { first_row: strip.first / row },
-            _ => Offsets::Listed(0..0),
+            Division::Rows => strip.first / row + 1..self.plan.parts as usize + 1,
+            _ => 0..0,
         }
     }
 
@@ -96,43 +92,39 @@ impl<Output: Param<Of: Element>> Hidden<Output> {
     unsafe fn for_each_segment(
         &self,
         strip: &Values<Output::Of>,
-        offsets: Offsets,
+        offsets: Range<usize>,
         share: Share,
         mut visit: impl FnMut(usize, usize),
     ) {
         let items = Values::<Output::Of>::ITEMS;
-        match offsets {
-            Offsets::Even { first_row } => {
-                // Capping distances at a strip's length changes nothing within it, and keeps them in 32 bits.
-                let row = self.plan.row as usize;
-                let first_end = ((first_row + 1) * row - (strip.first + 1)).min(items) as u32;
-                let (row, mut nth) = (row.min(items) as u32, share.first as u32);
-                while first_end + nth * row < strip.len as u32 {
-                    visit((first_end + nth * row) as usize, first_row + nth as usize);
-                    nth = unknown_count(nth + share.step as u32);
+        if self.plan.division == Division::Rows {
+            // Capping distances at a strip's length changes nothing within it, and keeps them in 32 bits.
+            let row = self.plan.row as usize;
+            let first_end = (offsets.start * row).wrapping_sub(strip.first + 1).min(items) as u32;
+            let (row, mut nth) = (row.min(items) as u32, share.first as u32);
+            while first_end + nth * row < strip.len as u32 {
+                visit((first_end + nth * row) as usize, offsets.start - 1 + nth as usize);
+                nth = unknown_count(nth + share.step as u32);
+            }
+        } else if offsets.len() > CROWDED * items {
+            // SAFETY: every offset that is read is the strip's.
+            let offset = |at| unsafe { self.number(at) };
+            share.of(0..strip.len, |at| {
+                let found =
+                    first_past::<1>(strip.first + at, offsets.start..offsets.end - 1, offset);
+                if offset(found) == (strip.first + at + 1) as u64 {
+                    visit(at, found.wrapping_sub(1));
                 }
-            }
-            Offsets::Listed(own) if own.len() > CROWDED * items => {
-                // SAFETY: every offset that is read is the strip's.
-                let offset = |at| unsafe { self.number(at) };
-                share.of(0..strip.len, |at| {
-                    let found = first_past::<1>(strip.first + at, own.start..own.end - 1, offset);
-                    if offset(found) == (strip.first + at + 1) as u64 {
-                        visit(at, found.wrapping_sub(1));
-                    }
-                });
-            }
+            });
+        } else if const { size_of::<Output::Of>() <= 16 }
+            && share.step > 1
+            && offsets.len() > share.step
+        {
             // SAFETY: the offsets are the strip's.
-            Offsets::Listed(own) => unsafe {
-                if const { size_of::<Output::Of>() <= 16 }
-                    && share.step > 1
-                    && own.len() > share.step
-                {
-                    self.for_each_offset::<4>(strip, own, share, visit);
-                } else {
-                    self.for_each_offset::<1>(strip, own, share, visit);
-                }
-            },
+            unsafe { self.for_each_offset::<4>(strip, offsets, share, visit) }
+        } else {
+            // SAFETY: the offsets are the strip's.
+            unsafe { self.for_each_offset::<1>(strip, offsets, share, visit) }
         }
     }
 
@@ -179,7 +171,7 @@ impl<Output: Param<Of: Element>> Hidden<Output> {
     pub(super) unsafe fn mark_ends(
         &self,
         strip: &Values<Output::Of>,
-        offsets: Offsets,
+        offsets: Range<usize>,
         share: Share,
         mark: impl Fn(*mut u32, u32),
     ) {
@@ -211,7 +203,7 @@ impl<V: Element> Hidden<ListArg<V>> {
     pub(super) unsafe fn write_segments<O: Operator<Value = V>>(
         &self,
         strip: &Values<V>,
-        offsets: Offsets,
+        offsets: Range<usize>,
         (earlier, own): (&mut V, Total<V>),
         share: Share,
     ) {
