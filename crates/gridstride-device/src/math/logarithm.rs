@@ -1,6 +1,7 @@
 //! Logarithms.
 
 use core::f64::consts::{FRAC_1_SQRT_2, LOG10_2};
+use core::hint::select_unpredictable;
 
 use super::hardware::Special;
 use super::pair::Pair;
@@ -118,10 +119,17 @@ impl<T: Real> Split<T> {
     #[inline(always)]
     fn new(x: T) -> (T, Self) {
         let is_subnormal = x < T::MIN_POSITIVE;
-        let x = if is_subnormal { x / T::EPSILON } else { x };
+        // With two `if`s, the optimiser would copy all that lies between them into both arms.
+        let x = select_unpredictable(is_subnormal, x / T::EPSILON, x);
         let Self { exponent, f } = Self::of_normal(x);
         let correction = T::from_f64(T::FRACTION_BITS as f64) / step();
-        (x, Self { exponent: if is_subnormal { exponent - correction } else { exponent }, f })
+        (
+            x,
+            Self {
+                exponent: select_unpredictable(is_subnormal, exponent - correction, exponent),
+                f,
+            },
+        )
     }
 
     /// √½ ≤ 1 + `f` < √2.

@@ -87,9 +87,16 @@ pub(super) trait Real: Float + Exact + Constants {
     fn polynomial(self, coefficients: &[Self]) -> Self {
         let [first, rest @ ..] = coefficients else { return Self::ZERO };
         let mut sum = *first;
-        for &coefficient in rest {
-            sum = sum.fma(self, coefficient);
-        }
+        // LLVM moves all that a loop does not use to after it. With a loop here, a thread would finish
+        // none of its items until the last, and need registers for all of them.
+        debug_assert!(rest.len() <= 32);
+        unroll!(pair < 16 => {
+            unroll!(nth < 2 => {
+                if 2 * pair + nth < rest.len() {
+                    sum = sum.fma(self, rest[2 * pair + nth]);
+                }
+            });
+        });
         sum
     }
 }

@@ -1,7 +1,7 @@
 //! Sine, cosine and tangent.
 
 use core::f32::consts::FRAC_1_PI;
-use core::f64::consts::{FRAC_2_PI, PI};
+use core::f64::consts::{FRAC_2_PI, FRAC_PI_2, PI};
 
 use super::constants::{Constants, TWO_OVER_PI, WIDE_SIN};
 use super::hardware::{Exact, Special};
@@ -114,11 +114,38 @@ fn nearest_quarter_turns<T: Real>(x: T) -> (u32, T) {
     (rounded.low_word(), rounded - rounder)
 }
 
+/// The `nth` 64 bits of the table of 2/π, counted from one of its bits.
+#[inline(always)]
+fn bits_of_two_over_pi(first_bit: usize, nth: usize) -> u64 {
+    let word = |i: usize| TWO_OVER_PI.get(first_bit / 64 + i).copied().unwrap_or(0);
+    word(nth) << (first_bit % 64) | word(nth + 1) >> 1 >> (63 - first_bit % 64)
+}
+
 /// `quarter_turns` × π/2 + `rest`, where |`rest`| ≤ π/4.
 #[derive(Clone, Copy)]
 struct Angle<T> {
     quarter_turns: u32,
     rest: T,
+}
+
+impl Angle<f32> {
+    /// [`Self::large`] for a finite `x`, in words of half the width. A kernel needs the registers of each
+    /// function that it may call, beside its own, so this decides how many of its threads fit.
+    #[inline(always)]
+    fn large_single(x: f32) -> Self {
+        let mantissa = u64::from(x.to_bits() & ((1 << 23) - 1) | 1 << 23);
+        // x = mantissa × 2^(exponent - 150).
+        let first_bit = (x.to_bits() >> 23 & 0xff).wrapping_sub(150 - 62) as usize;
+        // |x| × 2/π modulo 4, with 62 bits after the point. No `f32` makes more than 30 of those zero.
+        let product = (mantissa.wrapping_mul(bits_of_two_over_pi(first_bit, 0)))
+            .wrapping_add((mantissa * (bits_of_two_over_pi(first_bit, 1) >> 32)) >> 32);
+        let turns = (product.wrapping_add(1 << 61) >> 62) as u32;
+        let rest = ((product << 2) as i64 as f64 * (FRAC_PI_2 / (1u128 << 64) as f64)) as f32;
+        match x < 0.0 {
+            true => Self { quarter_turns: turns.wrapping_neg(), rest: -rest },
+            false => Self { quarter_turns: turns, rest },
+        }
+    }
 }
 
 impl<T: Real> Angle<T> {
@@ -158,14 +185,15 @@ impl<T: Real> Angle<T> {
         if !x.is_finite() {
             return Self { quarter_turns: 0, rest: T::NAN };
         }
+        if T::IS_SINGLE {
+            let Angle { quarter_turns, rest } = Angle::large_single(x.to_f64() as f32);
+            return Self { quarter_turns, rest: T::from_f64(rest.into()) };
+        }
         let bits = x.to_f64().to_bits();
         let mantissa = bits & ((1 << 52) - 1) | 1 << 52;
         // x = mantissa × 2^(exponent - 1075). Earlier bits of the table add only whole turns.
         let first_bit = (bits >> 52 & 0x7ff).wrapping_sub(1075 - 62) as usize;
-        let window = |offset: usize| {
-            let word = |i: usize| TWO_OVER_PI.get(first_bit / 64 + i).copied().unwrap_or(0);
-            word(offset) << (first_bit % 64) | word(offset + 1) >> 1 >> (63 - first_bit % 64)
-        };
+        let window = |offset: usize| bits_of_two_over_pi(first_bit, offset);
         // |x| × 2/π modulo 4, with 126 bits after the point.
         let product = (u128::from(mantissa.wrapping_mul(window(0))) << 64)
             .wrapping_add(wide(mantissa, window(1)))

@@ -201,8 +201,10 @@ fn f64_is_close_to_the_platform_library() {
 
 #[test]
 fn f32_angles_near_quarter_turns_stay_accurate() {
-    for turns in 1..200_000 {
-        let x = (f64::from(turns) * std::f64::consts::FRAC_PI_2) as f32;
+    // Of all large floats, these are the nearest to a multiple of π/2.
+    let nearest = [0x50a3_e87f, 0x5123_e87f, 0x6f79_be45, 0x6ff9_be45].map(f32::from_bits);
+    let turns = (1..200_000).map(|turns| (f64::from(turns) * std::f64::consts::FRAC_PI_2) as f32);
+    for x in turns.chain(nearest).flat_map(|x| [x, -x]) {
         let (sin, cos) = (f64::from(x).sin(), f64::from(x).cos());
         assert!(error(math::tan(x), sin / cos, sin / cos) <= 3.0, "tan at {x}");
         for (found, exact) in [(math::sin(x), sin), (math::sin_cos(x).0, sin), (math::cos(x), cos)]
