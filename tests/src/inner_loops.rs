@@ -154,6 +154,27 @@ pub fn mix_row(
     }
 }
 
+/// Mixes the entries of `table` that the first `len` of `places` name.
+#[kernel]
+pub fn mix_gathered(places: &[u32], table: &[u32], len: &u32, out: &mut u32) {
+    let mut digest = 0;
+    for &place in &places[..*len as usize] {
+        digest = mix(digest, table[place as usize]);
+    }
+    *out = digest;
+}
+
+/// Counts the steps, up to 150, in which Collatz's sequence comes to 1.
+#[kernel]
+pub fn count_steps(x: &mut u32) {
+    let mut steps = 0;
+    while steps < 150 && *x > 1 {
+        *x = if *x & 1 == 0 { *x / 2 } else { x.wrapping_mul(3).wrapping_add(1) };
+        steps += 1;
+    }
+    *x = steps;
+}
+
 /// Mixes each of 24 numbers with its neighbour, in ever shorter passes.
 #[kernel]
 pub fn mix_triangle(numbers: &[u32; 24], out: &mut u32) {

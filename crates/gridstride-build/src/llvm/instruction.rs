@@ -331,23 +331,49 @@ impl<'m> Block<'m> {
 
     /// Keeps LLVM and the assembler from unrolling the loop that this block repeats.
     pub fn forbid_unrolling(self) {
-        self.set_loop_option("llvm.loop.unroll.disable");
+        self.set_loop_options(&[self.loop_option("llvm.loop.unroll.disable", None)]);
     }
 
     /// Has LLVM unroll all of the loop that this block repeats, unless that is very long.
     pub fn ask_to_unroll_fully(self) {
-        self.set_loop_option("llvm.loop.unroll.full");
+        self.set_loop_options(&[self.loop_option("llvm.loop.unroll.full", None)]);
     }
 
-    fn set_loop_option(self, option: &str) {
+    /// Has LLVM put `count` iterations in each round of the loop that this block repeats, and `remainder`
+    /// in each round of the loop that runs those left over.
+    pub fn ask_to_unroll(self, count: u32, remainder: Option<u32>) {
+        let by = |count: u32| {
+            let count = self.terminator().type_of().integer(32).constant(count.into());
+            // SAFETY: the constant is live.
+            let count = unsafe { llvm!(LLVMValueAsMetadata(count.handle)) };
+            self.loop_option("llvm.loop.unroll.count", Some(count))
+        };
+        let mut options = vec![by(count)];
+        options.extend(
+            remainder.map(|count| {
+                self.loop_option("llvm.loop.unroll.followup_remainder", Some(by(count)))
+            }),
+        );
+        self.set_loop_options(&options);
+    }
+
+    fn loop_option(self, name: &str, value: Option<Handle>) -> Handle {
+        let context = self.terminator().type_of().context();
+        // SAFETY: all of the parts are metadata of this context.
+        unsafe {
+            let parts = Vec::from_iter([string(context, name)].into_iter().chain(value));
+            llvm!(LLVMMDNodeInContext2(context, parts.as_ptr(), parts.len()))
+        }
+    }
+
+    fn set_loop_options(self, options: &[Handle]) {
         let end = self.terminator();
         let context = end.type_of().context();
         // SAFETY: all of the parts are metadata of this context. A loop's node starts with itself,
         // so a temporary one stands in, which the replacement frees.
         unsafe {
-            let name = string(context, option);
             let itself = llvm!(LLVMTemporaryMDNode(context, null_mut(), 0));
-            let parts = [itself, llvm!(LLVMMDNodeInContext2(context, &raw const name, 1))];
+            let parts = [&[itself], options].concat();
             let node = llvm!(LLVMMDNodeInContext2(context, parts.as_ptr(), parts.len()));
             llvm!(LLVMMetadataReplaceAllUsesWith(itself, node));
             end.set_metadata("llvm.loop", node);

@@ -38,9 +38,19 @@ pub const OPTIONS: &[&str] = &[
 ///
 /// It also threads jumps, which LLVM never does for a GPU. Without that, the `Option` that an iterator
 /// returns survives as a flag, and not even `for k in 0..n` is a counted loop.
-const INLINE: &str = "function(lower-expect,sroa,early-cse,simplifycfg<no-speculate-blocks>),\
-    cgscc(inline,function-attrs,function(sroa,early-cse,jump-threading,correlated-propagation,simplifycfg<no-speculate-blocks>,\
-    instcombine<no-verify-fixpoint>,memcpyopt,sroa,loop(loop-rotate),jump-threading,simplifycfg<no-speculate-blocks>)),globaldce";
+///
+/// A map's loops of up to four iterations, such as those over a view's axes, are written out too. LLVM moves
+/// all that a loop does not use to after it, which would mingle the work of a thread's items.
+fn inline(is_map: bool) -> String {
+    let unroll =
+        "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=4>,";
+    let (unroll, branches) = (if is_map { unroll } else { "" }, "simplifycfg<no-speculate-blocks>");
+    format!(
+        "function(lower-expect,sroa,early-cse,{branches}),cgscc(inline,function-attrs,function(sroa,\
+         early-cse,jump-threading,correlated-propagation,{branches},instcombine<no-verify-fixpoint>,\
+         memcpyopt,sroa,loop(loop-rotate),{unroll}jump-threading,{branches})),globaldce"
+    )
+}
 
 /// All of LLVM's simplification. It unrolls only the loops that it can unroll fully.
 const SIMPLIFY: &str = "thinlto-pre-link<O3>";
@@ -93,7 +103,8 @@ pub fn optimise(module: &mut Module) -> Outcome<()> {
     prepare::prepare(module);
     messages::keep_report(module);
     module.verify()?;
-    module.run(Target::Generic, INLINE)?;
+    let is_map = find_entry(module, Entry::Unrolled).is_some();
+    module.run(Target::Generic, &inline(is_map))?;
     messages::report_literals(module);
     module.run(Target::Gpu, &format!("{SIMPLIFY},{LOOP_FORM}"))?;
     let has_patches = find_entry(module, Entry::Patch).is_some();
@@ -130,6 +141,13 @@ pub fn optimise(module: &mut Module) -> Outcome<()> {
     }
     module.run(Target::Gpu, LOOP_FORM)?;
     streams::widen_loads(module);
+    module.run(Target::Gpu, LOOP_FORM)?;
+    unrolling::early_exits(module);
+    if is_map && unrolling::gathers(module) {
+        // This leaves the remainders to the later pass.
+        module.verify()?;
+        module.run(Target::Gpu, "function(loop-unroll<O3;no-partial;no-peeling;no-runtime>)")?;
+    }
     module.verify()?;
     module.run(Target::Gpu, UNROLL)?;
     merging::merge_checks(module);

@@ -1,8 +1,11 @@
-//! Asks LLVM to write out loops of constant length that it would find too long. Each function says
-//! whether it asked. The module must be as LLVM's `loop-simplify` leaves it.
+//! Asks LLVM to unroll loops further than it would. A function that returns a `bool` says whether it
+//! asked. The module must be as LLVM's `loop-simplify` leaves it.
 
-use super::flow::{Flow, Loop};
-use crate::llvm::{Module, Opcode, Value};
+use gridstride_device::__private::abi::Entry;
+
+use super::find_entry;
+use super::flow::{Flow, Loop, is_pure};
+use crate::llvm::{Block, Module, Opcode, Value};
 
 /// A phi that goes from one constant to another, and so decides when its loop ends.
 struct Counter<'m> {
@@ -66,4 +69,51 @@ pub fn triangles(module: &Module) -> bool {
             && counter.distance <= 2 * tests
             && unrolled_length(of, counter) <= MOST_INSTRUCTIONS
     })
+}
+
+/// Whether a loop is short, has no check, and only computes, apart from what `allows` accepts.
+fn is_short_and_plain<'m>(flow: &Flow<'m>, of: &Loop<'m>, allows: fn(Value) -> bool) -> bool {
+    const MOST_INSTRUCTIONS: usize = 32;
+    let is_plain = |block: &Block<'m>| {
+        let mut work = block.instructions().into_iter().filter(|&it| it != block.terminator());
+        flow.check(*block).is_none()
+            && work.all(|it| is_pure(it) || it.is(Opcode::Phi) || allows(it))
+    };
+    of.is_innermost
+        && of.instructions().len() <= MOST_INSTRUCTIONS
+        && of.blocks.iter().all(is_plain)
+}
+
+/// A loop of arithmetic that may end early, as an escape-time fractal's does. The assembler unrolls no
+/// loop with several exits, and with LLVM's four iterations a round, the counter is a tenth of the work.
+pub fn early_exits(module: &Module) {
+    for flow in module.definitions().into_iter().map(Flow::of) {
+        for of in flow.loops().iter().filter(|of| counter(of).is_some()) {
+            let exits = |block: &Block| block.successors().iter().any(|&to| !of.contains(to));
+            let ends_early = of.blocks.iter().any(|block| *block != of.latch && exits(block));
+            if ends_early && is_short_and_plain(&flow, of, |_| false) {
+                of.latch.ask_to_unroll(8, None);
+            }
+        }
+    }
+}
+
+/// A loop that loads through an index that it has loaded, as a sparse product does. It waits for two
+/// loads in a row, so many iterations should overlap. With its checks it is too long for the assembler
+/// to unroll.
+pub fn gathers<'m>(module: &'m Module) -> bool {
+    let is_load = |it: Value| it.is(Opcode::Load) && it.is_plain_access();
+    let mut has_asked = false;
+    // In the other entries, a thread has several items.
+    let entries = [Entry::Scalar, Entry::Shaped].map(|entry| find_entry(module, entry));
+    for flow in entries.into_iter().flatten().map(Flow::of) {
+        for of in flow.loops().iter().filter(|of| of.blocks.len() == 1 && !of.is_outermost) {
+            let is_gather = |&it: &Value<'m>| is_load(it) && of.loads(it.operands()[0]);
+            if of.instructions().iter().any(is_gather) && is_short_and_plain(&flow, of, is_load) {
+                of.latch.ask_to_unroll(16, Some(4));
+                has_asked = true;
+            }
+        }
+    }
+    has_asked
 }
