@@ -9,13 +9,18 @@ use gridstride_tests::inner_loops::*;
 use crate::choices;
 use crate::data::{assert_bits, random, sized};
 
-on_both!(alone: a_loop_gives_the_cpus_result_or_panics_on_its_line, a_patch_past_the_edge_is_a_panic);
+on_both!(
+    alone: a_loop_gives_the_cpus_result_or_panics_on_its_line,
+    a_patch_past_the_edge_is_a_panic,
+    a_gather_of_any_length_is_exact_or_panics
+);
 on_both!(
     patches_run_every_cell_once,
     a_table_by_value_is_indexed_in_a_transpose,
     long_copies_and_fills_are_exact,
     rows_are_read_whatever_their_alignment,
-    a_triangle_of_loops_is_exact
+    a_triangle_of_loops_is_exact,
+    a_loop_that_ends_early_counts_its_steps
 );
 
 /// The result, or the line of the panic.
@@ -125,9 +130,13 @@ fn a_table_by_value_is_indexed_in_a_transpose(device: &Device) -> Result<()> {
 
         let (input, mut out) = (device.upload(&input)?, device.zeros(rows * cols)?);
         let input = input.view([cols, rows])?;
-        for pins in
-            choices::of_map(explain(add_transpose(table, input, &mut out.view_mut(shape)?), shape)?)
+        let explanation = explain(add_transpose(table, input, &mut out.view_mut(shape)?), shape)?;
+        if let Some(plan) =
+            explanation.gpu.as_ref().filter(|plan| plan.compiler.starts_with("rustc"))
         {
+            assert_eq!(plan.width, Some(8), "a transpose starts with a narrow block");
+        }
+        for pins in choices::of_map(explanation) {
             out.fill(0)?;
             launch_auto(pins.on(add_transpose(table, input, &mut out.view_mut(shape)?)), shape)?;
             assert_bits(&out.to_vec()?, &expected, (shape, pins));
@@ -184,5 +193,39 @@ fn a_triangle_of_loops_is_exact(device: &Device) -> Result<()> {
     numbers.iter().zip(&mut expected).for_each(|(numbers, out)| mix_triangle::body(numbers, out));
     device.launch_auto(mix_triangle(&numbers, &mut out), ..)?;
     assert_eq!(out, expected);
+    Ok(())
+}
+
+fn a_gather_of_any_length_is_exact_or_panics(device: &Device) -> Result<()> {
+    // This takes two long rounds, each number of short ones, and each number of single iterations.
+    const MOST: usize = 47;
+    let (table, lens) = (random::<u32>(1, 100), Vec::from_iter(0..=MOST as u32));
+    let places = Vec::from_iter(random::<u32>(2, MOST).into_iter().map(|place| place % 100));
+    let (mut expected, mut out) = (vec![0; MOST + 1], vec![0; MOST + 1]);
+    lens.iter()
+        .zip(&mut expected)
+        .for_each(|(len, out)| mix_gathered::body(&places, &table, len, out));
+    for pins in choices::of_map(device.explain(mix_gathered(&places, &table, &lens, &mut out), ..)?)
+    {
+        out.fill(0);
+        device.launch_auto(pins.on(mix_gathered(&places, &table, &lens, &mut out)), ..)?;
+        assert_bits(&out, &expected, pins);
+    }
+    for bad in 0..MOST {
+        let mut places = places.clone();
+        places[bad] = [100, u32::MAX][bad % 2];
+        let launched =
+            device.launch_auto(mix_gathered(&places, &table, &lens, &mut out), MOST..MOST + 1);
+        assert!(outcome(launched)?.is_err(), "place {bad}");
+    }
+    Ok(())
+}
+
+fn a_loop_that_ends_early_counts_its_steps(device: &Device) -> Result<()> {
+    let (mut steps, mut expected) = (Vec::from_iter(0..20_000), Vec::from_iter(0..20_000));
+    expected.iter_mut().for_each(count_steps::body);
+    assert!((0..=150).all(|count| expected.contains(&count)));
+    device.launch_auto(count_steps(&mut steps), ..)?;
+    assert_eq!(steps, expected);
     Ok(())
 }

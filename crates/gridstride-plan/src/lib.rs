@@ -21,4 +21,4 @@ pub use limits::{Capability, DeviceLimits, WARP};
 pub use occupancy::{KernelResources, Limit, Occupancy, Unfit, occupancy};
 pub use tuner::{Measured, Ticket, Tuner};
 #[doc(hidden)]
-pub use work::{Loop, Step, Work};
+pub use work::{Accesses, Loop, Step, Work};

@@ -38,6 +38,17 @@ impl Loop {
     }
 }
 
+/// What is known of an item's accesses to memory.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Accesses {
+    /// About how many bytes they move, which says how large a team the item needs.
+    pub item_bytes: Option<u64>,
+    /// Whether they go down the columns of the range, as a transpose's do.
+    pub reads_columns: bool,
+    /// Whether an element is three words, as a point in space is.
+    pub has_triples: bool,
+}
+
 /// A launch, as far as the model cares.
 #[derive(Clone, Copy)]
 pub struct Work<'a> {

@@ -1,6 +1,8 @@
 //! The model's first choice and its challengers.
 
-use gridstride_plan::{Choice, Grid, KernelResources, Loop, Step, Unfit, Variant, Work, find_card};
+use gridstride_plan::{
+    Accesses, Choice, Grid, KernelResources, Loop, Step, Unfit, Variant, Work, find_card,
+};
 use proptest::prelude::*;
 
 fn of(variant: Variant, registers: u32, step: Step) -> Loop {
@@ -97,8 +99,9 @@ fn a_team_is_as_large_as_its_item() {
     let teams = [(Variant::Quad, 8), (Variant::Octet, 4), (Variant::Warp, 1)];
     let mut loops = teams.map(|(variant, items)| of(variant, 32, Step::Warp(items))).to_vec();
     loops.extend([of(Variant::Block, 32, Step::Block), of(Variant::Pipelined, 64, Step::Block)]);
+    let moving = |bytes| Accesses { item_bytes: Some(bytes), ..Accesses::default() };
     let first = |items, bytes| {
-        let first = with_work(&loops, items, |work| work.candidates_for(bytes).unwrap()[0]);
+        let first = with_work(&loops, items, |work| work.candidates_for(moving(bytes)).unwrap()[0]);
         (first.variant, first.block)
     };
     assert_eq!(first(1 << 22, 64), (Variant::Quad, 256));
@@ -108,7 +111,7 @@ fn a_team_is_as_large_as_its_item() {
     assert_eq!(first(1 << 15, 64 << 10), (Variant::Block, 128));
     let all = |items, bytes| {
         with_work(&loops, items, |work| {
-            Work { opaque: true, ..*work }.candidates_for(bytes).unwrap()
+            Work { opaque: true, ..*work }.candidates_for(moving(bytes)).unwrap()
         })
     };
     let (few, many) = (all(16, 16 << 20), all(1 << 15, 16 << 10));
@@ -127,6 +130,11 @@ fn a_stencil_starts_with_its_largest_patch_and_tries_one_narrow_block() {
     assert_eq!(variants(&choices)[..2], [Variant::WidePatch, Variant::Patch]);
     assert_eq!(choices.iter().filter(|choice| choice.width.is_some()).count(), 1);
     assert_eq!(on_h100(&loops, 1 << 14, |_| ()).unwrap()[0].variant, Variant::Shaped);
+    let down_columns = Accesses { reads_columns: true, ..Accesses::default() };
+    let choices = with_work(&loops, 1 << 26, |work| work.candidates_for(down_columns).unwrap());
+    let shaped = choices.iter().filter(|choice| choice.variant.has_shape());
+    assert_eq!(shaped.filter(|choice| choice.width.is_none()).count(), 1);
+    assert_eq!(choices[0].width, Some(8));
     loops.push(of(Variant::DeepPatch, 32, Step::Thread(8)));
     assert_eq!(on_h100(&loops, 1 << 26, |_| ()).unwrap()[0].variant, Variant::DeepPatch);
 }
@@ -138,6 +146,21 @@ fn few_items_that_load_in_loops_get_more_registers_and_every_multiprocessor() {
     assert_eq!(choices(4096)[0], Choice::new(Variant::Pipelined, 32, Grid::Full));
     assert!(choices(4096).iter().all(|choice| choice.block <= 64), "{:?}", choices(4096));
     assert_eq!(variants(&choices(1 << 20)), [Variant::Pipelined, Variant::Scalar]);
+}
+
+#[test]
+fn very_many_items_with_loops_start_with_a_capped_grid_and_try_the_full_one() {
+    let loops = [map(32), vec![of(Variant::Pipelined, 64, Step::Thread(1))]].concat();
+    let choices = on_h100(&loops, 1 << 25, |work| work.uneven = true).unwrap();
+    assert_eq!(choices[0], Choice::new(Variant::Pipelined, 128, Grid::BlocksPerSm(256)));
+    assert!(choices.contains(&Choice::new(Variant::Pipelined, 128, Grid::Full)));
+}
+
+#[test]
+fn elements_of_three_words_start_with_narrow_accesses() {
+    let triples = Accesses { has_triples: true, ..Accesses::default() };
+    let choices = with_work(&map(32), 1 << 24, |work| work.candidates_for(triples).unwrap());
+    assert_eq!(variants(&choices)[..2], [Variant::Unrolled, Variant::Wide]);
 }
 
 #[test]

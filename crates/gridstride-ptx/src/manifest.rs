@@ -22,6 +22,8 @@ pub struct Manifest<'a> {
     pub cost: Cost,
     /// Roughly the percentage of an item's arithmetic that `fast_math` would save.
     pub fast_math_saving: u32,
+    /// Whether neighbouring rows of the range read neighbouring memory, and neighbouring columns do not.
+    pub reads_columns: bool,
     /// The bytes of local arrays on the deepest chain of calls, in the entry that needs the most.
     pub local_bytes: u64,
     /// How any output may differ between the GPU and the CPU.
@@ -174,6 +176,7 @@ impl<'a> Manifest<'a> {
             Topic::Instructions => self.cost = Cost::Instructions(value.parse().ok()?),
             Topic::Loops => self.cost = Cost::Loops,
             Topic::Saving => self.fast_math_saving = value.parse().ok()?,
+            Topic::Columns => self.reads_columns = true,
             Topic::Local => self.local_bytes = value.parse().ok()?,
             Topic::Allow => match value {
                 EITHER_ZERO => self.allowed.either_zero = true,
@@ -214,6 +217,9 @@ impl Display for Manifest<'_> {
         }
         if *fast_math_saving > 0 {
             note(Topic::Saving, fast_math_saving)?;
+        }
+        if self.reads_columns {
+            note(Topic::Columns, &"")?;
         }
         if *local_bytes > 0 {
             note(Topic::Local, local_bytes)?;

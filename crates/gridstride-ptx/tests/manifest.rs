@@ -16,6 +16,7 @@ fn manifest(cost: Cost) -> Manifest<'static> {
         entries: Entry::ALL.iter().map(|&entry| (entry, "symbol")).collect(),
         cost,
         fast_math_saving: 30,
+        reads_columns: true,
         local_bytes: 70_000,
         allowed: Allowed { either_zero: true, nan_bits: true },
         varying: vec![

@@ -25,7 +25,7 @@ pub fn of_item(scalar: &Item, used: &[&Item]) -> Cost {
     }
 }
 
-fn is_load(instruction: &Instruction) -> bool {
+pub fn is_load(instruction: &Instruction) -> bool {
     instruction.operation() == "ld" && !instruction.has("param") && !instruction.has("local")
 }
 

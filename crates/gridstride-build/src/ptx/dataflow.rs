@@ -55,9 +55,19 @@ impl<'f, 'a> Dataflow<'f, 'a> {
         instruction: &Instruction<'a>,
         passes_on: impl Fn(&Instruction) -> bool,
     ) -> Vec<&'f Instruction<'a>> {
-        follow(&self.writers, values(instruction).collect(), |met| {
-            if passes_on(met) { values(met).collect() } else { Vec::new() }
-        })
+        self.sources(
+            instruction,
+            |met| if passes_on(met) { values(met).collect() } else { Vec::new() },
+        )
+    }
+
+    /// The same, going back through just those inputs of each that `next` gives.
+    pub fn sources(
+        &self,
+        instruction: &Instruction<'a>,
+        next: impl Fn(&Instruction<'a>) -> Vec<&'a str>,
+    ) -> Vec<&'f Instruction<'a>> {
+        follow(&self.writers, values(instruction).collect(), next)
     }
 
     /// What reads an instruction's outputs, and so on through those that `passes_on` accepts.

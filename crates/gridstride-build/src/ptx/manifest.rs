@@ -4,7 +4,7 @@ use gridstride_device::__private::abi::Entry;
 use gridstride_ptx::{Cause, Cost, Function, Item, ItemKind, Manifest, Module, Types};
 
 use super::variation::{self, Taint};
-use super::{Kernel, cost};
+use super::{Kernel, columns, cost};
 use crate::inspection::Facts;
 
 /// What is known of a kernel besides its PTX.
@@ -45,6 +45,7 @@ pub fn write(module: &Module, kernel: &Kernel, used: &[&Item], source: Source) -
             .map_or(0, |entry| {
                 cost::fast_math_saving(entry, source.facts.is_some_and(|it| it.has_fast_forms))
             }),
+        reads_columns: kernel.item(Entry::Shaped).is_some_and(columns::are_read),
         local_bytes: local_bytes(module, kernel),
         ..Manifest::default()
     };

@@ -2,6 +2,7 @@
 //! what is launched, and a kernel's cached tuning outlives edits to its neighbours.
 
 mod check;
+mod columns;
 pub mod control_flow;
 mod cost;
 pub mod dataflow;

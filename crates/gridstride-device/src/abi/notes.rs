@@ -27,6 +27,8 @@ named! {
         Loops = "// gridstride:loops",
         /// The percentage of an item's arithmetic that `fast_math` would save.
         Saving = "// gridstride:saving",
+        /// The body reads down columns.
+        Columns = "// gridstride:columns",
         /// The bytes of a thread's local arrays.
         Local = "// gridstride:local",
         /// A way in which any output may differ between the GPU and the CPU.

@@ -1,9 +1,15 @@
 //! The model of loops in which each thread runs its own items.
 
-use super::{Model, SMALL_WAVES, USUAL_BLOCKS, is_large_enough};
-use crate::{Loop, Step, Variant, WARP, Work};
+use super::{Model, NARROW, SMALL_WAVES, USUAL_BLOCKS, is_large_enough};
+use crate::{Accesses, Loop, Step, Variant, WARP, Work};
 
-pub(super) struct Items<'a>(pub(super) Work<'a>);
+/// A GPU takes about 80 µs to start this many blocks.
+const MANY_BLOCKS: u64 = 1 << 16;
+
+pub(super) struct Items<'a> {
+    pub(super) work: Work<'a>,
+    pub(super) accesses: Accesses,
+}
 
 /// The items that a thread runs in one step.
 fn per_thread(of: &Loop) -> u64 {
@@ -12,11 +18,11 @@ fn per_thread(of: &Loop) -> u64 {
 
 impl Model for Items<'_> {
     fn work(&self) -> &Work<'_> {
-        &self.0
+        &self.work
     }
 
     fn rank(&self, of: &Loop) -> u32 {
-        let work = &self.0;
+        let work = &self.work;
         // Giving a thread several items only pays once every thread has one, and they are short.
         let one_each = work.uneven || work.items <= work.resident();
         match of.variant {
@@ -32,6 +38,8 @@ impl Model for Items<'_> {
             // Unlike a wide loop, this gives neighbouring lanes neighbouring items. Those take the
             // most similar times, so warps diverge least.
             Variant::Unrolled if work.uneven => 7,
+            // Wide accesses of such elements lie 48 bytes apart, so each uses only half of its sectors.
+            Variant::Unrolled if self.accesses.has_triples => 7,
             Variant::Wide => 8,
             Variant::WideUnrolled => 9,
             Variant::Unrolled => 10,
@@ -41,7 +49,7 @@ impl Model for Items<'_> {
     }
 
     fn may_beat(&self, of: &Loop, first: &Loop) -> bool {
-        let (work, own, best) = (&self.0, per_thread(of), per_thread(first));
+        let (work, own, best) = (&self.work, per_thread(of), per_thread(first));
         let threads_per_sm =
             |of: &Loop| work.occupancy(of, self.best_block(of)).map_or(0, |fit| fit.threads_per_sm);
         if first.variant == Variant::SharedAtomics {
@@ -64,7 +72,7 @@ impl Model for Items<'_> {
     }
 
     fn free_block(&self, of: &Loop) -> u32 {
-        let work = &self.0;
+        let work = &self.work;
         if work.uneven && !work.spreads(of, 128) {
             // Few long items are quickest with a multiprocessor's cache and ports to themselves.
             if work.spreads(of, 64) && work.fits(of, 64) { 64 } else { WARP }
@@ -77,7 +85,7 @@ impl Model for Items<'_> {
     }
 
     fn is_worth_a_block(&self, of: &Loop, block: u32) -> bool {
-        let (work, best) = (&self.0, self.best_block(of));
+        let (work, best) = (&self.work, self.best_block(of));
         if work.uneven {
             (block <= best || work.spreads(of, block)) && is_large_enough(block, best)
         } else if self.waves(of, block).is_none() {
@@ -89,14 +97,22 @@ impl Model for Items<'_> {
         }
     }
 
+    fn widths(&self) -> [Option<u32>; 2] {
+        if self.accesses.reads_columns { [Some(NARROW), None] } else { [None, Some(NARROW)] }
+    }
+
     fn waves(&self, of: &Loop, block: u32) -> Option<u32> {
-        let work = &self.0;
+        let work = &self.work;
         if of.variant == Variant::SharedAtomics {
             return Some(1);
         }
-        // Only a loop of one short item a step gets a capped grid: with a full one, its blocks would
+        if work.uneven {
+            // A body with loops may be short after all. This many waves still balance well.
+            return (of.full_grid(work.items, block) > MANY_BLOCKS).then_some(32);
+        }
+        // A loop of one short item a step gets a capped grid: with a full one, its blocks would
         // end faster than the GPU can start them. A small launch is fastest as one wave that strides.
-        (per_thread(of) == 1 && !work.uneven).then(|| {
+        (per_thread(of) == 1).then(|| {
             let resident = work.occupancy(of, block).map_or(0, |fit| fit.resident_blocks);
             let is_small = of.full_grid(work.items, block) <= SMALL_WAVES * u64::from(resident);
             if is_small { 1 } else { 16 }

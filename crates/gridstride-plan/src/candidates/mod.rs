@@ -5,7 +5,7 @@ mod teams;
 
 use self::items::Items;
 use self::teams::{Teams, is_small_team};
-use crate::{Choice, Grid, Loop, Step, Unfit, WARP, Work};
+use crate::{Accesses, Choice, Grid, Loop, Step, Unfit, WARP, Work};
 
 /// A launch of up to this many waves counts as small.
 const SMALL_WAVES: u64 = 16;
@@ -26,23 +26,19 @@ impl Work<'_> {
     /// # Errors
     /// Why no block can run, for the loop that asks the least.
     pub fn candidates(&self) -> Result<Vec<Choice>, Unfit> {
-        self.by_model(None)
+        self.candidates_for(Accesses::default())
     }
 
-    /// The same, knowing about how many bytes an item moves, which says how large a team it needs.
+    /// The same, knowing more of what an item does.
     ///
     /// # Errors
     /// Why no block can run, for the loop that asks the least.
-    pub fn candidates_for(&self, item_bytes: u64) -> Result<Vec<Choice>, Unfit> {
-        self.by_model(Some(item_bytes))
-    }
-
-    fn by_model(&self, item_bytes: Option<u64>) -> Result<Vec<Choice>, Unfit> {
+    pub fn candidates_for(&self, accesses: Accesses) -> Result<Vec<Choice>, Unfit> {
         // A reduction's loop gives each warp a strip, as a team's gives it an item.
         if self.loops.iter().all(|of| matches!(of.step, Step::Thread(_))) {
-            Items(*self).candidates()
+            Items { work: *self, accesses }.candidates()
         } else {
-            Teams { work: *self, item_bytes }.candidates()
+            Teams { work: *self, item_bytes: accesses.item_bytes }.candidates()
         }
     }
 
@@ -102,6 +98,11 @@ trait Model {
     /// How many waves of blocks to start; `None` for a full grid, which the GPU balances best.
     fn waves(&self, of: &Loop, block: u32) -> Option<u32>;
 
+    /// The threads across a block that has a shape, and those that are tried once; `None` for a warp's.
+    fn widths(&self) -> [Option<u32>; 2] {
+        [None, Some(NARROW)]
+    }
+
     fn best_block(&self, of: &Loop) -> u32 {
         self.work().block.unwrap_or_else(|| self.free_block(of))
     }
@@ -118,7 +119,7 @@ trait Model {
             return work.occupancy(&least_demanding, smallest).map(|_| Vec::new());
         };
 
-        let mut choices = Vec::new();
+        let (mut choices, [width, other_width]) = (Vec::new(), self.widths());
         let mut add = |of: &Loop, block: u32, waves: Option<u32>, width: Option<u32>| {
             let Ok(fit) = work.occupancy(of, block) else { return };
             let per_sm = waves.map(|waves| waves * fit.blocks_per_sm).filter(|&per_sm| {
@@ -126,6 +127,7 @@ trait Model {
                     && u64::from(per_sm * work.limits.sm_count) < of.full_grid(work.items, block)
             });
             let grid = per_sm.map_or(Grid::Full, Grid::BlocksPerSm);
+            let width = width.filter(|_| of.variant.has_shape());
             let choice = Choice { width, ..Choice::new(of.variant, block, grid) };
             if work.allows(choice) && !choices.contains(&choice) {
                 choices.push(choice);
@@ -139,28 +141,28 @@ trait Model {
             .collect();
         for of in &rivals {
             let block = self.best_block(of);
-            add(of, block, self.waves(of, block), None);
+            add(of, block, self.waves(of, block), width);
         }
         if let Some(of) = rivals.iter().find(|of| of.variant.has_shape()) {
             let block = self.best_block(of);
-            add(of, block, self.waves(of, block), Some(NARROW));
+            add(of, block, self.waves(of, block), other_width);
         }
-        if is_small_team(first) {
-            add(first, self.best_block(first), None, None);
+        if is_small_team(first) || work.uneven {
+            add(first, self.best_block(first), None, width);
         }
         for block in [1024, 128, 512, 256, 64, 32] {
             for of in rivals.iter().take(2).filter(|of| self.is_worth_a_block(of, block)) {
-                add(of, block, self.waves(of, block), None);
+                add(of, block, self.waves(of, block), width);
             }
         }
         let grids: &[_] =
             if rivals.len() == 1 { &[None, Some(16), Some(4), Some(1)] } else { &[Some(16)] };
         for &waves in grids {
-            add(first, self.best_block(first), waves, None);
+            add(first, self.best_block(first), waves, width);
         }
         for of in loops.iter().filter(|of| work.opaque && matches!(of.step, Step::Thread(_))) {
-            add(of, self.best_block(of), None, None);
-            add(of, self.best_block(of), Some(32), None);
+            add(of, self.best_block(of), None, width);
+            add(of, self.best_block(of), Some(32), width);
         }
         choices.truncate(MOST_CANDIDATES);
         Ok(choices)

@@ -28,6 +28,8 @@ pub(crate) struct Code {
     pub(crate) cost: Cost,
     /// Roughly the percentage of an item's arithmetic that `fast_math` would save.
     pub(crate) fast_math_saving: u32,
+    /// Whether the body reads down the columns of its range.
+    pub(crate) reads_columns: bool,
     /// Whether the build found nothing that lets a reduction's result differ by device.
     pub(crate) folds_as_the_cpu: bool,
     pub(crate) entries: Vec<(Entry, &'static Slot)>,

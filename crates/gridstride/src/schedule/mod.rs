@@ -23,7 +23,7 @@ mod slot;
 pub(crate) mod tests;
 mod traversal;
 
-use gridstride_plan::{Choice, DeviceLimits, Grid, Variant, Work};
+use gridstride_plan::{Accesses, Choice, DeviceLimits, Grid, Variant, Work};
 
 pub(crate) use self::class::Class;
 pub(crate) use self::code::{Code, Function, entry_of};
@@ -52,9 +52,9 @@ pub(crate) trait Schedule {
     /// The least that it moves through memory; 0 if that is not known.
     fn bytes_moved(&self) -> f64;
 
-    /// Each item's share of that.
-    fn item_bytes(&self) -> u64 {
-        (self.bytes_moved() / self.items() as f64) as u64
+    /// What the model may know of an item's accesses.
+    fn accesses(&self) -> Accesses {
+        Accesses::default()
     }
 
     fn class(&self) -> Class;

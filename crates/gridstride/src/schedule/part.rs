@@ -6,7 +6,7 @@ use std::ops::Range;
 use gridstride_device::__private::SCRATCH_BYTES;
 use gridstride_device::__private::abi::{Division, LAST, band_rows};
 use gridstride_device::__private::header::WARP;
-use gridstride_plan::{Choice, DeviceLimits, Loop, Step, Variant, Work};
+use gridstride_plan::{Accesses, Choice, DeviceLimits, Loop, Step, Variant, Work};
 use gridstride_ptx::Cost;
 use smallvec::SmallVec;
 
@@ -63,6 +63,10 @@ impl<'a> Part<'a> {
 
     pub(super) fn slot_of(&self, variant: Variant) -> &'static Slot {
         self.slot(variant).expect("only loops that were built are listed")
+    }
+
+    fn item_bytes(&self) -> u64 {
+        (self.bytes_moved() / self.items() as f64) as u64
     }
 
     /// The least time for its memory traffic.
@@ -232,6 +236,16 @@ impl Schedule for Part<'_> {
 
     fn bytes_moved(&self) -> f64 {
         self.job.bytes_moved() as f64 * self.items() as f64 / self.job.items() as f64
+    }
+
+    fn accesses(&self) -> Accesses {
+        let mut elements = self.held(self.addresses).map(|(it, ..)| self.job.layout_of(it));
+        Accesses {
+            item_bytes: Some(self.item_bytes()),
+            reads_columns: self.code.reads_columns,
+            has_triples: elements
+                .any(|element| element.align >= 4 && element.size == 3 * element.align),
+        }
     }
 
     #[inline]

@@ -27,7 +27,7 @@ pub(super) struct Search {
 /// The model's candidates, by what is known of the loops so far.
 fn candidates(schedule: &impl Schedule) -> Result<Vec<Choice>> {
     let mut candidates = schedule.with_work(|work| {
-        work.candidates_for(schedule.item_bytes())
+        work.candidates_for(schedule.accesses())
             .map_err(|reason| Error::DoesNotFit { kernel: schedule.kernel().into(), reason })
     })?;
     if schedule.is_too_short() {

@@ -38,6 +38,7 @@ pub(crate) fn code_of(kernel: &Kernel) -> Code {
         compiler: "",
         cost: Cost::Unknown,
         fast_math_saving: 0,
+        reads_columns: false,
         folds_as_the_cpu: true,
         entries,
     }

@@ -161,7 +161,7 @@ impl Loader {
             (entry, new_slot(declared, compile))
         };
         let entries = manifest.entries.iter().map(slot).collect();
-        let Manifest { compiler, cost, fast_math_saving, .. } = manifest;
+        let Manifest { compiler, cost, fast_math_saving, reads_columns, .. } = manifest;
         // The result's type follows the parameters'. Without types, the build could not inspect the kernel.
         let (types, result) = (manifest.types.parse().unwrap_or_default(), source.parameters.len());
         let folds_as_the_cpu = types.len() > result
@@ -169,8 +169,15 @@ impl Loader {
             && !cfg!(panic = "abort")
             && !manifest.allowed.either_zero
             && manifest.varying.iter().all(|(output, _)| *output != result);
-        let code =
-            Code { hash: hash(ptx), compiler, cost, fast_math_saving, folds_as_the_cpu, entries };
+        let code = Code {
+            hash: hash(ptx),
+            compiler,
+            cost,
+            fast_math_saving,
+            reads_columns,
+            folds_as_the_cpu,
+            entries,
+        };
         for (_, slot) in code.entries.iter().filter(|(entry, _)| entry.is_helper()) {
             slot.compile(Waiter::Launch)?;
         }
