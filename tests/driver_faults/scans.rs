@@ -17,7 +17,7 @@ fn each_kind_takes_its_own_dispatches() {
             launch().and_then(|()| device.synchronize()).unwrap();
             count("launches") - before
         };
-        assert_eq!(launches(&mut || launch_auto(running(&x).exclusive(&mut out), ..).map(drop)), 1);
+        assert_eq!(launches(&mut || launch_auto(running(&x).exclusive(&mut out), ..).map(drop)), 2);
         let (offsets, mut two) = (device.zeros::<u32>(3).unwrap(), [0.0; 2]);
         assert_eq!(
             launches(&mut || launch_auto(part_sums(&x).by_segments(&offsets, &mut two), ..)),
@@ -62,8 +62,8 @@ fn a_sort_whose_scratch_memory_does_not_fit_launches_nothing() {
         assert!(matches!(error, Error::OutOfMemory { .. }) && count("launches") == 0);
         sort_pairs(&mut keys.slice_mut(..9000), &mut values.slice_mut(..9000)).unwrap();
         device.synchronize().unwrap();
-        // The indices, three to find the digits' starts, a pass for each byte, and two to move the values.
-        assert_eq!(count("launches"), 1 + 3 + 4 + 2);
+        // The indices, four to find the digits' starts, a pass for each byte, and two to move the values.
+        assert_eq!(count("launches"), 1 + 4 + 4 + 2);
     })
     .run(&[("FAKE_CUDA_MEMORY", "54525952")]);
 }

@@ -31,6 +31,7 @@ pub fn entries(kernel: &Kernel) -> Result<()> {
     }
     for (entry, item) in entries {
         let expected = match entry {
+            Entry::Clear => vec![8; 3],
             Entry::Fold => vec![8; 4],
             Entry::FoldColumns => vec![8; 5],
             _ => [vec![8; 1 + description.parameters], vec![description.word_bytes]].concat(),

@@ -22,7 +22,7 @@ pub enum KernelKind {
 named! {
     /// An entry point of a kernel's module.
     ///
-    /// Each but the two that fold takes the address of a fault record, an address for each of the kernel's
+    /// Each but the last three takes the address of a fault record, an address for each of the kernel's
     /// parameters, and one array of words: a `Header`, then each parameter's own.
     enum Entry, macro __entry_name {
         /// Accesses of one element, which need no more than the element's alignment.
@@ -62,6 +62,9 @@ named! {
         Offsets = "offsets",
         /// Runs no body. It gives their results to the rows or segments that cross the edges of strips.
         FixUp = "fix_up",
+        /// Zeroes the words of a look-back. Unlike the driver's fill, it overlaps the launch of the kernels
+        /// before and after it. It takes the addresses of a fault record and of the words, and their number.
+        Clear = "clear",
         /// A reduction's later levels. It takes the addresses of a fault record, of the partial
         /// results and of their folds, and then how many partial results there are.
         Fold = "fold",
@@ -182,16 +185,16 @@ impl Entry {
                 Geometry::narrow(AXES, 1, 2).with_steps().within(shape)
             }
             (ReduceBy, Self::Columns) => Geometry::narrow(AXES, 1, 8).with_steps().within(shape),
-            (Scan | ReduceBy, Self::Offsets) | (ReduceBy, Self::FixUp | Self::FoldColumns) => {
-                Geometry::SINGLE
-            }
+            (Scan | Select | ReduceBy, Self::Clear)
+            | (Scan | ReduceBy, Self::Offsets)
+            | (ReduceBy, Self::FixUp | Self::FoldColumns) => Geometry::SINGLE,
             _ => return None,
         })
     }
 
     /// Whether it runs no body. Every choice of a kernel that has it uses it.
     pub const fn is_helper(self) -> bool {
-        matches!(self, Self::Offsets | Self::FixUp | Self::Fold | Self::FoldColumns)
+        matches!(self, Self::Offsets | Self::FixUp | Self::Clear | Self::Fold | Self::FoldColumns)
     }
 
     /// Whether it gives a thread several rows, so that their bodies can share loads.

@@ -66,20 +66,23 @@ macro_rules! __entries {
             }
         );
     };
-    (@kind $kernel:tt $body:ty, scan $reduction:ty) => {
-        $crate::__entries!(@all $kernel Scan
+    (@kind ($id:literal $($rest:tt)*) $body:ty, scan $reduction:ty) => {
+        $crate::__entries!(@clear $id);
+        $crate::__entries!(@all ($id $($rest)*) Scan
             [Scalar Wide Pitched] =>
                 (scan::scan::<$body, $reduction, { G.axes }, { G.lanes }, { G.in_flight }, { G.is_wide }>);
             [Offsets] => (scan::open::<$body, $reduction, $crate::__private::param::ScannedArg<_>>);
         );
     };
-    (@kind $kernel:tt $body:ty, select) => {
-        $crate::__entries!(@all $kernel Select
+    (@kind ($id:literal $($rest:tt)*) $body:ty, select) => {
+        $crate::__entries!(@clear $id);
+        $crate::__entries!(@all ($id $($rest)*) Select
             [Scalar Wide Pitched] =>
                 (scan::select::<$body, { G.axes }, { G.lanes }, { G.in_flight }, { G.is_wide }>);
         );
     };
     (@kind ($id:literal $($rest:tt)*) $body:ty, reduce_by $reduction:ty) => {
+        $crate::__entries!(@clear $id);
         $crate::__entries!(@all ($id $($rest)*) ReduceBy
             [Scalar Wide Pitched] =>
                 (scan::reduce_by::<$body, $reduction, { G.axes }, { G.lanes }, { G.in_flight }, { G.is_wide }>);
@@ -118,6 +121,13 @@ macro_rules! __entries {
             $($crate::__entries!(@note ($crate::__topic!(Layout), " {}") $layout.fingerprint());)*
         });
         $($($crate::__entries!(@loop $id $entry $addresses $run);)*)*
+    };
+    (@clear $id:literal) => {
+        $crate::__entries!(
+            @entry $id ($crate::__entry_name!(Clear)) (_record: *mut u8, words: *mut u64, count: usize) {
+                $crate::__private::entry::scan::clear(words, count)
+            }
+        );
     };
     (@note ($($text:expr),*) $($number:expr),*) => {
         ::core::arch::asm!(::core::concat!($($text),*), $(const $number),*)

@@ -154,3 +154,11 @@ pub unsafe fn fold_columns<T, R: Reduce<T>>(from: *mut u8, to: *mut u8, rows: us
     // SAFETY: the levels have these sizes, and the grid shares out the cells.
     unsafe { columns::fold::<T, R>(cells, share, (from.cast(), to.cast()), [rows, cols]) }
 }
+
+/// # Safety
+/// These words are the launch's own, and nothing else uses them.
+#[inline(always)]
+pub unsafe fn clear(words: *mut u64, count: usize) {
+    // SAFETY: the grid shares out the words.
+    unsafe { crate::launch::scan::clear(words, count, share_of_grid(wait())) }
+}

@@ -45,7 +45,7 @@ impl Part<'_> {
     }
 
     /// The counter and the entries of every level, for this many tiles.
-    fn tiles_bytes(&self, tiles: u64) -> u64 {
+    fn tiles_words(&self, tiles: u64) -> u64 {
         let levels = std::iter::successors(Some(tiles), |&count| {
             (count > 1).then(|| count.div_ceil(WARP.into()))
         });
@@ -53,7 +53,7 @@ impl Part<'_> {
             KernelKind::Select => 1,
             _ => self.strip().published_words(self.job.parts.division != Division::Whole),
         };
-        8 * (1 + levels.sum::<u64>() * words as u64)
+        1 + levels.sum::<u64>() * words as u64
     }
 
     /// The rows of each level of a reduction by columns, but the last, which is the output.
@@ -69,7 +69,7 @@ impl Part<'_> {
             }
             _ if self.job.looks_back() => {
                 self.offsets_in_scratch().tiles
-                    + self.tiles_bytes(self.job.unit_count().min(MOST_STRIPS))
+                    + 8 * self.tiles_words(self.job.unit_count().min(MOST_STRIPS))
             }
             _ => {
                 self.offsets_in_scratch().tiles.saturating_add(self.job.edges_bytes().unwrap_or(0))
@@ -160,8 +160,8 @@ impl Part<'_> {
             let mut tiles = len.div_ceil((choice.block / WARP).into());
             if self.job.looks_back() {
                 tiles = len.div_ceil(1 << (choice.block / WARP).ilog2());
-                let count = self.tiles_bytes(tiles) as usize;
-                emit(Pass::FillBytes { to: plan.tiles, value: 0, count })?;
+                let count = self.tiles_words(tiles);
+                emit(self.helper(Entry::Clear, count, &[at.record, plan.tiles, count]))?;
             }
             let mut header = self.job.header(next..next + len, 0);
             header.packs.backward_from = at.is_backward.into();

@@ -7,9 +7,9 @@
 
 use core::marker::PhantomData;
 
-use super::has_stopped;
 use super::order::{Operator, Total};
 use super::strip::Values;
+use super::{Share, has_stopped};
 use crate::Element;
 use crate::abi::{DISPATCH_BITS, Plan};
 use crate::launch::block::{Block, map_words};
@@ -21,6 +21,16 @@ const READY: u64 = 1 << 63;
 
 /// Polls between two looks at the fault record.
 const POLLS: u32 = 64;
+
+/// Zeroes the counter and the entries, before a dispatch.
+///
+/// # Safety
+/// The words are writable, and no other thread uses this share of them.
+#[inline(always)]
+pub unsafe fn clear(words: *mut u64, count: usize, share: Share) {
+    // SAFETY: the word is one of them, and this thread's.
+    share.of(0..count, |at| unsafe { words.add(at).write(0) });
+}
 
 /// A dispatch's tiles, as one thread sees them.
 pub(super) struct Tiles<'a, V> {

@@ -25,6 +25,7 @@ mod stage;
 mod strip;
 mod walk;
 
+pub use self::look_back::clear;
 pub use self::open::open;
 use crate::abi::Plan;
 use crate::launch::block::Block;

@@ -11,7 +11,7 @@ use gridstride_device::__private::param::{
 };
 use gridstride_device::__private::params::{Body, Params};
 use gridstride_device::__private::scan::hidden::Hidden;
-use gridstride_device::__private::scan::{Share, columns, edges, gpu, open};
+use gridstride_device::__private::scan::{Share, clear, columns, edges, gpu, open};
 use gridstride_device::{Element, Reduce};
 use gridstride_simulator::Simulated;
 
@@ -174,6 +174,10 @@ pub(super) unsafe fn run<R: Operator, const D: usize>(
     let (thread, kind) = (gpu.thread(), kernel.kind.in_abi());
     let first = (thread.block * thread.block_size + thread.index) as usize;
     let share = Share { first, step: (thread.blocks * thread.block_size) as usize };
+    if let &[_, tiles, count] = words {
+        // SAFETY: the words name the tiles' own.
+        return unsafe { clear(at_mut(tiles as usize), count as usize, share) };
+    }
     if let &[_, from, to, rows, cols] = words {
         let ([rows, cols], levels) =
             ([rows as usize, cols as usize], (at(from as usize), at_mut(to as usize)));
