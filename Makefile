@@ -12,7 +12,7 @@ run: rust-src
 test: rust-src cuda
 	cargo test --workspace --lib --bins --tests
 	GRIDSTRIDE_DEVICE=cpu cargo test --workspace --doc
-	@set -e; for check in scripts/ci/*.sh; do echo "== $$check"; bash "$$check"; done
+	scripts/checks.sh
 
 # The loops and the CPU back end under AddressSanitizer.
 sanitize: rust-src
