@@ -64,5 +64,7 @@ pub fn assert_error<T: Debug>(outcome: Result<T>, parts: &[&str]) {
 /// Whether a line that `GRIDSTRIDE_CHECK` printed has these words, apart from the lines that any kernel with
 /// floats gets if the tests were built with another compiler.
 pub fn warns_of(printed: &str, words: &str) -> bool {
-    printed.lines().any(|line| line.contains(words) && !line.contains("another compiler"))
+    let has_other_compiler = option_env!("GRIDSTRIDE_COMPILER").is_some();
+    let is_expected = |line: &str| has_other_compiler && line.contains("another compiler");
+    printed.lines().any(|line| line.contains(words) && !is_expected(line))
 }
