@@ -87,6 +87,11 @@ pub unsafe trait Block: Copy {
         self.thread().index / WARP
     }
 
+    #[inline(always)]
+    fn warps(self) -> u32 {
+        self.thread().block_size / WARP
+    }
+
     /// The lanes before this one, as a mask.
     #[inline(always)]
     fn lanes_below(self) -> u32 {

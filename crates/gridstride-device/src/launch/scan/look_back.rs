@@ -48,7 +48,7 @@ pub(super) struct Tiles<'a, V> {
 impl<'a, V: Element> Tiles<'a, V> {
     #[inline(always)]
     pub(super) fn new(gpu: impl Block, header: &'a Header, plan: &'a Plan) -> Self {
-        let warp_bits = (gpu.thread().block_size / WARP).max(1).ilog2();
+        let warp_bits = gpu.warps().max(1).ilog2();
         let strips = (header.end - header.first) as u32;
         let count = ((strips - 1) >> warp_bits) + 1;
         Self { header, plan, warp_bits, strips, count, tile: None, value: PhantomData }
@@ -58,7 +58,7 @@ impl<'a, V: Element> Tiles<'a, V> {
     #[inline(always)]
     fn slot<T>(gpu: impl Block, number: u32) -> *mut T {
         let layout = const { Values::<V>::LAYOUT };
-        let offset = warps(gpu) * layout.bytes() as u32 + number * layout.total_bytes() as u32;
+        let offset = gpu.warps() * layout.bytes() as u32 + number * layout.total_bytes() as u32;
         gpu.shared().wrapping_add(offset as usize).cast()
     }
 
@@ -69,7 +69,7 @@ impl<'a, V: Element> Tiles<'a, V> {
     /// shared memory, and the plan's addresses are this dispatch's.
     #[inline(always)]
     pub(super) unsafe fn next(&mut self, gpu: impl Block) -> Option<Values<V>> {
-        let ticket = Self::slot::<u32>(gpu, warps(gpu) + DISPATCH_BITS as u32);
+        let ticket = Self::slot::<u32>(gpu, gpu.warps() + DISPATCH_BITS as u32);
         if self.tile.is_some() && gpu.thread().blocks >= self.count {
             return None;
         }
@@ -140,7 +140,7 @@ impl<'a, V: Element> Tiles<'a, V> {
 
             let in_dispatch = |bit: u32| {
                 let is_own = bit < self.warp_bits;
-                let slot = if is_own { (warp >> bit << bit) - 1 } else { warps(gpu) + bit };
+                let slot = if is_own { (warp >> bit << bit) - 1 } else { gpu.warps() + bit };
                 Self::slot::<Total<_>>(gpu, slot).read()
             };
             if strip.len == 0 {
@@ -207,7 +207,7 @@ impl<'a, V: Element> Tiles<'a, V> {
                         self.keep::<O>(gpu, shift, earlier, Self::subtrees::<O>(gpu, total, count));
                     }
                 }
-                turn = warps(gpu);
+                turn = gpu.warps();
             }
             (shift, first_entry, turn) = (shift + 5, next_level, turn - 1);
         }
@@ -229,7 +229,7 @@ impl<'a, V: Element> Tiles<'a, V> {
         let bit = end.trailing_zeros();
         if earlier >> bit == end >> bit {
             let slot =
-                Self::slot::<Total<O::Value>>(gpu, warps(gpu) + self.warp_bits + shift + bit);
+                Self::slot::<Total<O::Value>>(gpu, gpu.warps() + self.warp_bits + shift + bit);
             // SAFETY: the bit is set in the number of a strip of the dispatch, so it has a slot.
             unsafe { slot.write(subtree) };
         }
@@ -302,11 +302,6 @@ impl<'a, V: Element> Tiles<'a, V> {
             gpu.pause();
         }
     }
-}
-
-#[inline(always)]
-fn warps(gpu: impl Block) -> u32 {
-    gpu.thread().block_size / WARP
 }
 
 #[inline(always)]

@@ -4,7 +4,7 @@ use super::strip::Values;
 use crate::Element;
 use crate::abi::Plan;
 use crate::launch::block::Block;
-use crate::launch::header::{Header, WARP};
+use crate::launch::header::Header;
 
 pub(super) struct Spans<'a> {
     header: &'a Header,
@@ -18,7 +18,7 @@ pub(super) struct Spans<'a> {
 impl<'a> Spans<'a> {
     #[inline(always)]
     pub(super) fn new(gpu: impl Block, header: &'a Header, plan: &Plan) -> Self {
-        let next_span = gpu.thread().block * (gpu.thread().block_size / WARP) + gpu.warp();
+        let next_span = gpu.thread().block * gpu.warps() + gpu.warp();
         Self { header, len: plan.span as u32, next_span, next_strip: 0 }
     }
 
@@ -35,7 +35,7 @@ impl<'a> Spans<'a> {
         let strip = Values::new(gpu.shared().wrapping_add(offset as usize), header, number, true);
         self.next_strip += 1;
         if self.next_strip == self.len || strip.is_last {
-            self.next_span += gpu.thread().blocks * (gpu.thread().block_size / WARP);
+            self.next_span += gpu.thread().blocks * gpu.warps();
             self.next_strip = 0;
         }
         Some(strip)
