@@ -20,6 +20,9 @@ use crate::{hazards, repairs};
 /// LLVM's passes recurse as deep as the code nests, and rustc gives them as much.
 const STACK_BYTES: usize = 16 << 20;
 
+/// Opening bitcode takes time for every function in it, so each kernel is taken from a batch of this many.
+const BATCH: usize = 16;
+
 pub struct KernelByKernel<'a> {
     pub host: &'a Host,
     pub bitcode: &'a [u8],
@@ -45,12 +48,21 @@ impl KernelByKernel<'_> {
         }
         let kernels =
             entries.iter().filter_map(|(symbol, entries)| Some((symbol, entries, facts(symbol)?)));
-        let (waiting, finished) = (Mutex::new(kernels), Mutex::new(BTreeMap::new()));
+        let kernels: Vec<_> = kernels.collect();
+        let batches = kernels.chunks(BATCH).map(|batch| {
+            let wanted: Vec<_> =
+                batch.iter().flat_map(|(_, entries, _)| *entries).cloned().collect();
+            Ok(Module::extract(self.bitcode, &wanted).map_err(in_llvm)?.bitcode())
+        });
+        let batches: Vec<_> = batches.collect::<Result<_>>()?;
+        let waiting = Mutex::new(kernels.into_iter().enumerate());
+        let finished = Mutex::new(BTreeMap::new());
         let work = || {
             let next = || waiting.lock().expect("no worker panics").next();
-            while let Some((symbol, entries, facts)) = next() {
+            while let Some((at, (symbol, entries, facts))) = next() {
+                let batch = &batches[at / BATCH];
                 let outcome =
-                    catch_unwind(AssertUnwindSafe(|| self.kernel(symbol, entries, facts)))
+                    catch_unwind(AssertUnwindSafe(|| self.kernel(batch, symbol, entries, facts)))
                         .unwrap_or_else(|_| {
                             Err(in_llvm(format!("a pass panicked on {}", ptx::describe(symbol))))
                         });
@@ -76,12 +88,13 @@ impl KernelByKernel<'_> {
     /// A kernel's module, and the file of the cache that holds it.
     fn kernel(
         &self,
+        bitcode: &[u8],
         symbol: &str,
         entries: &[String],
         facts: &Facts,
     ) -> Result<(KernelPtx, PathBuf)> {
         llvm::COMPILING.set(ptx::describe(symbol));
-        let mut module = Module::extract(self.bitcode, entries).map_err(in_llvm)?;
+        let mut module = Module::extract(bitcode, entries).map_err(in_llvm)?;
         // The symbol's hash and the places both change when the kernel only moves in its file.
         let unplaced =
             format!("{}_{:016x}", symbol.rsplit_once('_').map_or(symbol, |(name, _)| name), 0);
