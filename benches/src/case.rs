@@ -27,22 +27,21 @@ impl Shape {
 /// What to do with each launch of a row.
 pub enum Action {
     Launch(Option<Shape>),
-    /// Collects a plan for each launch, with only the variant and the block pinned, if given.
-    Explain(Option<(Variant, u32)>, Vec<GpuPlan>),
+    /// Collects a plan for each launch.
+    Explain(Option<Shape>, Vec<GpuPlan>),
 }
 
 impl Action {
     pub fn on(&mut self, launch: Launch<'_>, range: impl LaunchRange) -> gridstride::Result<()> {
-        match *self {
-            Self::Launch(None) => launch_auto(launch, range),
-            Self::Launch(Some(Shape { variant, block, grid })) => {
-                launch_auto(launch.variant(variant).block(block).grid(grid), range)
+        let launch = match *self {
+            Self::Launch(Some(shape)) | Self::Explain(Some(shape), _) => {
+                launch.variant(shape.variant).block(shape.block).grid(shape.grid)
             }
-            Self::Explain(pins, ref mut plans) => {
-                let launch = match pins {
-                    Some((variant, block)) => launch.variant(variant).block(block).grid(u32::MAX),
-                    None => launch,
-                };
+            _ => launch,
+        };
+        match self {
+            Self::Launch(_) => launch_auto(launch, range),
+            Self::Explain(_, plans) => {
                 explain(launch, range).map(|explanation| plans.extend(explanation.gpu))
             }
         }

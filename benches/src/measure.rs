@@ -93,15 +93,30 @@ impl Bench<'_> {
         Ok(exists)
     }
 
+    /// Launches until tuning ends. Even a pinned shape may have a block's width left to tune.
+    fn settle(&mut self, shape: Option<Shape>) -> Result<Vec<GpuPlan>> {
+        for _ in 0..64 {
+            if self.plans(shape)?.iter().all(|plan| plan.is_settled) {
+                break;
+            }
+            self.batch(Contender::Ours(shape), 8)?;
+        }
+        self.plans(shape)
+    }
+
+    /// How many launches fill a batch, once no trial is among them.
     fn launches_in(&mut self, micros: f64, contender: Contender) -> Result<usize> {
+        if let Contender::Ours(shape) = contender {
+            self.settle(shape)?;
+        }
         let rough = self.batch(contender, 2)?.unwrap_or(micros);
         // A short batch is mostly its wait, so measure again.
         let rough = if rough < 50.0 { self.batch(contender, 20)?.unwrap_or(rough) } else { rough };
         Ok(((micros / rough) as usize).max(2).next_multiple_of(2))
     }
 
-    fn plans(&mut self, pins: Option<(gridstride::Variant, u32)>) -> Result<Vec<GpuPlan>> {
-        let mut action = Action::Explain(pins, Vec::new());
+    fn plans(&mut self, shape: Option<Shape>) -> Result<Vec<GpuPlan>> {
+        let mut action = Action::Explain(shape, Vec::new());
         self.case.act(&mut action, 0)?;
         let Action::Explain(_, plans) = action else { unreachable!("an action keeps its kind") };
         Ok(plans)
@@ -116,7 +131,9 @@ impl Bench<'_> {
             .flat_map(|variant| [64, 128, 256, 512, 1024].map(|block| (variant, block)))
         {
             // Such a block may need more registers than there are.
-            let Ok(plans) = self.plans(Some((variant, block))) else { continue };
+            let Ok(plans) = self.plans(Some(Shape { variant, block, grid: u32::MAX })) else {
+                continue;
+            };
             let (full, wave) = (plans[0].grid, plans[0].occupancy.resident_blocks);
             for grid in [wave / 2, wave, 4 * wave, 16 * wave]
                 .into_iter()
@@ -173,12 +190,7 @@ pub fn row(device: &Device, peers: &Peers, row: &Row, regime: Regime) -> Result<
     }
     bench.case.reset()?;
     let first_hundred = bench.batch(Contender::Ours(None), 100)?.unwrap_or_default();
-    for _ in 0..64 {
-        if !bench.plans(None)?.iter().all(|plan| plan.is_settled) {
-            bench.batch(Contender::Ours(None), 8)?;
-        }
-    }
-    let tuned = bench.plans(None)?;
+    let tuned = bench.settle(None)?;
     bench.check("the tuned choice", Contender::Ours(None))?;
 
     if let Some(first) = single {

@@ -47,6 +47,10 @@ fn most(plans: &[GpuPlan], of: fn(&GpuPlan) -> u32) -> u32 {
     plans.iter().map(of).max().unwrap_or(0)
 }
 
+fn is_settled(plans: &[GpuPlan]) -> bool {
+    plans.iter().all(|plan| plan.is_settled)
+}
+
 impl Bench<'_> {
     fn fill(&mut self, is_wanted: fn(&Array) -> bool) -> Result<()> {
         let mut arrays = self.case.arrays.iter_mut().zip(1..).filter(|(array, _)| is_wanted(array));
@@ -101,20 +105,26 @@ impl Bench<'_> {
         Ok(())
     }
 
-    /// Launches as a program would until tuning ends.
+    /// Times the first launches as a program would make them, and gives the tuned plans.
     fn tune(&mut self) -> Result<Vec<GpuPlan>> {
         let first = self.time(Contender::Ours(&[]), 1)?;
         let others = self.time(Contender::Ours(&[]), 99)?;
         self.outcome.first_launch = Some(first);
         self.outcome.first_hundred = Some((first + 99.0 * others) / 100.0);
+        let plans = self.settle(&[])?;
+        self.outcome.is_settled = is_settled(&plans);
+        Ok(plans)
+    }
+
+    /// Launches until tuning ends. Even a pinned choice may have a block's width left to tune.
+    fn settle(&mut self, pins: &[Pins]) -> Result<Vec<GpuPlan>> {
         let started = Instant::now();
         loop {
-            let plans = self.case.plans(&[])?;
-            self.outcome.is_settled = plans.iter().all(|plan| plan.is_settled);
-            if self.outcome.is_settled || started.elapsed() > LONGEST_TUNING {
+            let plans = self.case.plans(pins)?;
+            if is_settled(&plans) || started.elapsed() > LONGEST_TUNING {
                 return Ok(plans);
             }
-            self.case.launch(&[], 8)?;
+            self.case.launch(pins, 8)?;
         }
     }
 
@@ -162,6 +172,7 @@ impl Bench<'_> {
                 }
                 let mut micros = self.time(Contender::Ours(&pins), 1)?;
                 if micros < 1.5 * self.outcome.ours.unwrap_or(0.0) + 20.0 {
+                    self.settle(&pins)?;
                     micros =
                         self.time(Contender::Ours(&pins), if micros < 400.0 { 4 } else { 2 })?;
                 }
@@ -186,6 +197,7 @@ impl Bench<'_> {
         if self.outcome.first_choice != self.outcome.tuned_choice {
             contenders.push(Contender::Ours(&first_pins));
             self.check("the first choice", contenders[1])?;
+            self.settle(&first_pins)?;
         }
         let ours = contenders.len();
 
