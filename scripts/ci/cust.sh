@@ -5,7 +5,8 @@ cd "$(dirname "$0")/../.."
 
 for tool in rust-src cuda; do scripts/setup.sh $tool; done
 export CUDA_LIBRARY_PATH=${CUDA_HOME:-$PWD/.tools/cuda}
-with_cust=(--package gridstride --package rust-cuda --features rust-cuda/cust)
+# Choosing the whole workspace keeps the dependencies' features, so no kernel is compiled again.
+with_cust=(--workspace --features rust-cuda/cust --bin 'cust-*')
 # The build comes first: with DOCS_RS set, cust's build script links no driver, and Cargo would keep that.
 cargo build "${with_cust[@]}"
 DOCS_RS=1 cargo clippy "${with_cust[@]}" -- -D warnings
