@@ -9,7 +9,7 @@ use super::warp;
 use crate::Reduce;
 use crate::abi::AXES;
 use crate::bins::{AnyPrivate, Clear, Flush};
-use crate::launch::header::{Header, Thread, WARP};
+use crate::launch::header::{Header, Thread};
 use crate::launch::param::Position;
 use crate::launch::params::{Arguments, Body, ItemParams, Params, TeamParams, run_one};
 use crate::launch::{map, patch, reduction};
@@ -267,7 +267,7 @@ pub unsafe fn reduce<
 /// other warp uses.
 #[inline(always)]
 unsafe fn store_folded<T, R: Reduce<T>>(thread: Thread, folded: R::Output, slot: *mut R::Output) {
-    let lane = thread.index % WARP;
+    let lane = thread.lane();
     let folded = warp::fold_lanes::<T, R>(folded, lane);
     if lane == 0 {
         // SAFETY: the slot is writable and this warp's, and only its first lane gets here.

@@ -79,17 +79,17 @@ pub unsafe trait Block: Copy {
 
     #[inline(always)]
     fn lane(self) -> u32 {
-        self.thread().index % WARP
+        self.thread().lane()
     }
 
     #[inline(always)]
     fn warp(self) -> u32 {
-        self.thread().index / WARP
+        self.thread().warp()
     }
 
     #[inline(always)]
     fn warps(self) -> u32 {
-        self.thread().block_size / WARP
+        self.thread().warps()
     }
 
     /// The lanes before this one, as a mask.

@@ -20,6 +20,25 @@ pub struct Thread {
     pub blocks: u32,
 }
 
+impl Thread {
+    #[inline(always)]
+    pub fn lane(self) -> u32 {
+        self.index % WARP
+    }
+
+    /// Its warp's number in the block.
+    #[inline(always)]
+    pub fn warp(self) -> u32 {
+        self.index / WARP
+    }
+
+    /// The block's whole warps.
+    #[inline(always)]
+    pub fn warps(self) -> u32 {
+        self.block_size / WARP
+    }
+}
+
 /// Divides numbers below 2^31 by multiplying with a reciprocal.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]

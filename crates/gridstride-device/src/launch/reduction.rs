@@ -49,12 +49,12 @@ pub unsafe fn run<
     arguments: &Arguments<B>,
     mut emit: impl FnMut(usize, R::Output),
 ) {
-    let warps = u64::from(thread.block_size / WARP);
-    let mut next = u64::from(thread.block) * warps + u64::from(thread.index / WARP);
+    let warps = u64::from(thread.warps());
+    let mut next = u64::from(thread.block) * warps + u64::from(thread.warp());
     while next < header.end - header.first {
         let backward = header.packs.backward_from != 0;
         let strip = if backward { header.end - 1 - next } else { header.first + next } as usize;
-        let first = strip * header.steps as usize * LANES * W + (thread.index % WARP) as usize * W;
+        let first = strip * header.steps as usize * LANES * W + thread.lane() as usize * W;
         // SAFETY: the arguments cover this strip. One warp of the grid reaches it, and each of that
         // warp's threads takes its own lane.
         let folded = unsafe {

@@ -89,7 +89,7 @@ fn check<const IN: usize, const OUT: usize, const D: usize, const W: usize, cons
         (header.first, header.end) = (first as u64, strips.min(first + part) as u64);
         for thread in threads(launch.blocks, launch.warps * WARP) {
             let emit = |strip: usize, folded| {
-                let earlier = lanes[strip][(thread.index % WARP) as usize].replace(folded);
+                let earlier = lanes[strip][thread.lane() as usize].replace(folded);
                 assert_eq!(earlier, None, "a lane of strip {strip} ran twice");
             };
             // SAFETY: the canvas covers the region, which starts at a multiple of `W` if `WIDE`.

@@ -145,8 +145,7 @@ unsafe fn strips<B: Body, R: Reduce<B::Value>, const D: usize, const W: usize, c
     unsafe {
         for thread in threads(dispatch) {
             reduction::run::<B, R, D, W, WIDE>(thread, header, arguments, |strip, folded| {
-                warps.entry(strip).or_insert([R::identity(); 32])[(thread.index % WARP) as usize] =
-                    folded;
+                warps.entry(strip).or_insert([R::identity(); 32])[thread.lane() as usize] = folded;
             });
         }
         for (strip, mut lanes) in warps {
