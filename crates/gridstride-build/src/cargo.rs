@@ -1,46 +1,74 @@
-//! One run of Cargo for the GPU.
+//! Runs of Cargo for the GPU.
 
+use std::path::Path;
 use std::process::{Command, Output};
 
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
-use cargo_metadata::{Artifact, Message};
+use cargo_metadata::{Artifact, Message, PackageId};
 
 use crate::diagnostics;
-use crate::error::{Error, Result, output};
+use crate::error::{Error, Result, output, run};
+use crate::host::Host;
+
+/// What `cargo tree` prints for the package in `dir`. That is nothing if a package is not
+/// downloaded, and the compiler's error then stands as it is.
+pub fn tree(host: &Host, dir: &Path, platform: &str, arguments: &[&str]) -> String {
+    let mut cargo = Command::new(&host.cargo);
+    cargo.current_dir(&host.package_dir).args(["tree", "--offline", "--color=never"]);
+    cargo.args(["--edges=normal", "--target", platform]).args(arguments);
+    run("cargo tree", cargo.arg("--manifest-path").arg(dir.join("Cargo.toml"))).unwrap_or_default()
+}
 
 /// What a run of Cargo reported.
 pub struct Build {
     output: Output,
     artifacts: Vec<Artifact>,
     pub errors: Vec<Diagnostic>,
-    /// Whether an error is in `gridstride-device`, which the user cannot have caused.
-    has_own_errors: bool,
+    /// The package and the crate that the first error is in.
+    failed: Option<(PackageId, String)>,
 }
 
 impl Build {
     pub fn run(cargo: &mut Command) -> Result<Self> {
         let output = output(cargo)?;
         let (mut artifacts, mut errors) = (Vec::new(), Vec::new());
-        let mut has_own_errors = false;
+        let mut failed = None;
         for message in Message::parse_stream(output.stdout.as_slice()).flatten() {
             match message {
                 Message::CompilerArtifact(artifact) => artifacts.push(artifact),
                 Message::CompilerMessage(it) if it.message.level == DiagnosticLevel::Error => {
-                    has_own_errors |= it.target.name == "gridstride_device";
+                    failed.get_or_insert((it.package_id, it.target.name));
                     errors.push(it.message);
                 }
                 _ => {}
             }
         }
-        Ok(Self { output, artifacts, errors, has_own_errors })
+        Ok(Self { output, artifacts, errors, failed })
+    }
+
+    pub fn has_succeeded(&self) -> bool {
+        self.output.status.success()
+    }
+
+    pub fn has_failed_in(&self, crate_name: &str) -> bool {
+        self.failed.as_ref().is_some_and(|(_, name)| name == crate_name)
+    }
+
+    pub fn failed_package(&self) -> Option<PackageId> {
+        self.failed.as_ref().map(|(package, _)| package.clone())
+    }
+
+    /// Whether Cargo stopped for a package that it would have to download.
+    pub fn lacks_a_download(&self) -> bool {
+        self.failed.is_none() && String::from_utf8_lossy(&self.output.stderr).contains("offline")
     }
 
     /// Every crate that was built, or why the build failed.
     pub fn into_artifacts(self) -> Result<Vec<Artifact>> {
-        if self.output.status.success() {
+        if self.has_succeeded() {
             return Ok(self.artifacts);
         }
-        if self.has_own_errors {
+        if self.has_failed_in("gridstride_device") {
             return Err(Error::UnsupportedRust(self.errors[0].message.clone()));
         }
         Err(diagnostics::render(&self.errors).map_or_else(

@@ -9,7 +9,7 @@ use crate::cargo::Build;
 use crate::device_crate::DeviceCrate;
 use crate::error::{Error, Result, at, read, run};
 use crate::host::{Host, variable};
-use crate::{Compiler, diagnostics, hazards, optimise, repairs};
+use crate::{Compiler, hazards, optimise, repairs};
 
 pub const TARGET: &str = "nvptx64-nvidia-cuda";
 
@@ -152,13 +152,12 @@ impl Rustc<'_> {
         cargo.args(["--cfg=gridstride_inspect", "-Cno-prepopulate-passes", "-Zinline-mir=no"]);
         cargo.args(["-Cdebuginfo=2", "-Zdebug-info-type-line-numbers"]);
         let mut build = Build::run(&mut cargo)?;
-        while self
-            .device_crate
-            .add_dependencies(self.host, &diagnostics::unresolved(&build.errors))?
-        {
+        while self.device_crate.amend(self.host, &build)? {
             build = Build::run(&mut cargo)?;
         }
-        let artifacts = build.into_artifacts()?;
+        let failed = build.failed_package();
+        let explain = |error| self.device_crate.explain(self.host, failed, error);
+        let artifacts = build.into_artifacts().map_err(explain)?;
         self.watch_inputs(&artifacts)?;
         let libraries = artifacts.iter().flat_map(|artifact| &artifact.filenames);
         let dependencies = libraries.filter_map(|library| llvm_ir_beside(library.as_std_path()));

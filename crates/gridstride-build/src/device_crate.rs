@@ -1,17 +1,20 @@
 //! The crate that a GPU compiler is given: the user's kernel file, its dependencies, and a `no_std`
 //! facade that takes the place of `gridstride`.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use cargo_metadata::PackageId;
 use filetime::FileTime;
 use toml::{Table, Value, toml};
 use walkdir::WalkDir;
 
-use crate::error::{Result, at, read, write};
+use crate::cargo::{self, Build};
+use crate::compiler::TARGET;
+use crate::dependencies::Dependencies;
+use crate::diagnostics::unresolved;
+use crate::error::{Error, Result, at, write};
 use crate::host::{Host, short_hash};
-use crate::library_names;
 use crate::package::{Dependency, Package, table};
 use crate::sources::Sources;
 
@@ -23,9 +26,7 @@ pub struct DeviceCrate {
     package: Package,
     root_file: PathBuf,
     source_files: BTreeSet<PathBuf>,
-    dependencies: Vec<Dependency>,
-    /// The keys of the dependencies that are in the manifest. The others may need `std`.
-    included: RefCell<BTreeSet<String>>,
+    dependencies: Dependencies,
     is_for_other_compiler: bool,
 }
 
@@ -62,12 +63,8 @@ impl DeviceCrate {
             false => dir.join(write_source(&dir, &crate_root_for(source, &package))?),
         };
         let sources = Sources::read(source, is_root, &host.features);
-        let dependencies = package.dependencies(host)?;
-        let included = dependencies
-            .iter()
-            .filter(|it| it.is_listed_for_gpu || sources.names_crate(&it.key.replace('-', "_")));
+        let dependencies = Dependencies::guess(package.dependencies(host)?, &sources);
         let device_crate = Self {
-            included: RefCell::new(included.map(|it| it.key.clone()).collect()),
             workspace_root: package.workspace_root.clone(),
             source_files: sources.files,
             dir,
@@ -81,37 +78,49 @@ impl DeviceCrate {
         Ok(device_crate)
     }
 
-    /// Adds the dependencies whose names the compiler could not resolve. Returns whether there were
-    /// any, and so whether to compile again.
-    pub fn add_dependencies(&self, host: &Host, unresolved: &BTreeSet<&str>) -> Result<bool> {
-        let left_out: Vec<_> = self.dependencies.iter().filter(|it| !self.includes(it)).collect();
-        if left_out.is_empty() || unresolved.is_empty() {
-            return Ok(false);
-        }
-        let scratch_dir = self.dir.with_extension("names");
-        let libraries = library_names::find(host, &self.package, &left_out, &scratch_dir)?;
-        let is_missed = |key: &String| {
-            unresolved.contains(&*key.replace('-', "_"))
-                || libraries
-                    .iter()
-                    .any(|(package, name)| package == key && unresolved.contains(&**name))
+    /// Changes the crate's dependencies as a failed build calls for. Returns whether it did, and so
+    /// whether to compile again.
+    pub fn amend(&self, host: &Host, build: &Build) -> Result<bool> {
+        let has_changed = if build.has_succeeded() {
+            false
+        } else if build.has_failed_in(&self.name) {
+            let (unresolved, scratch_dir) =
+                (unresolved(&build.errors), self.dir.with_extension("names"));
+            self.dependencies.add_missing(host, &self.package, &unresolved, &scratch_dir)?
+        } else if build.lacks_a_download() && self.package.unlock() {
+            println!(
+                "cargo::warning=Cargo.lock names a version that is not downloaded, so the kernels' \
+                 dependencies take the newest that are; `cargo fetch` gets the locked ones"
+            );
+            true
+        } else {
+            self.dependencies.drop_guesses()
         };
-        let missed: Vec<_> = left_out.iter().map(|it| it.key.clone()).filter(is_missed).collect();
-        if missed.is_empty() {
-            return Ok(false);
+        if has_changed {
+            self.write_manifest(host)?;
+            self.watch_sources();
         }
-        self.included.borrow_mut().extend(missed);
-        self.write_manifest(host)?;
-        self.watch_sources();
-        Ok(true)
+        Ok(has_changed)
     }
 
-    fn includes(&self, dependency: &Dependency) -> bool {
-        self.included.borrow().contains(&dependency.key)
-    }
-
-    fn included(&self) -> impl Iterator<Item = &Dependency> {
-        self.dependencies.iter().filter(|it| self.includes(it))
+    /// Adds to a package's error why the GPU's build has that package, if it is a dependency.
+    pub fn explain(&self, host: &Host, package: Option<PackageId>, error: Error) -> Error {
+        let Some(package) = package else { return error };
+        let arguments = ["--prefix=depth", "--invert", &package.repr];
+        let (users, mut chain) = (cargo::tree(host, &self.dir, TARGET, &arguments), Vec::new());
+        for word in users.lines().filter_map(|line| line.split(' ').next()) {
+            let (depth, name) =
+                word.split_at(word.find(|c: char| !c.is_ascii_digit()).unwrap_or(0));
+            chain.truncate(depth.parse().unwrap_or(0));
+            // Some chains lead through gridstride's own crates, and have no reason.
+            if name == self.name
+                && let Some(reason) = self.dependencies.reason_for(&chain)
+            {
+                return Error::Dependency(error.into(), reason);
+            }
+            chain.push(name);
+        }
+        error
     }
 
     fn write_manifest(&self, host: &Host) -> Result<()> {
@@ -124,7 +133,7 @@ impl DeviceCrate {
             // The host's build shows the real warnings. Here, all that only the host uses would be one more.
             lints = { rust = { warnings = "allow" } }
         };
-        package.add_to_manifest(&mut manifest, self.included())?;
+        package.add_to_manifest(&mut manifest, self.dependencies.included())?;
 
         // Debug assertions also turn on `core`'s checks of unsafe code. Those count the bits of a `usize`,
         // which Rust-CUDA gets wrong, and it takes no flag against them. The cfg alone leaves them off.
@@ -161,10 +170,7 @@ impl DeviceCrate {
             table(&mut manifest, &["package"]).insert("build".into(), script.into());
         }
         write(&dir.join("Cargo.toml"), &manifest.to_string())?;
-
-        // The host's lock file gives both builds the same versions, which are already downloaded.
-        let Some(lock) = &package.lock_file else { return Ok(()) };
-        write(&dir.join("Cargo.lock"), &read(lock)?)
+        package.copy_lock_file(dir)
     }
 
     /// Dates the crate's files before this build, once they are compiled.
@@ -195,7 +201,7 @@ impl DeviceCrate {
         let device_dir = gridstride_device::__private::SOURCE_DIR;
         let macros_dir = gridstride_macros::source_dir!();
         let ours = toml! { gridstride-device = { path = device_dir } gridstride-macros = { path = macros_dir } };
-        let handler = if self.included.borrow().contains("cuda_std") { "" } else { PANIC_HANDLER };
+        let handler = if self.dependencies.includes("cuda_std") { "" } else { PANIC_HANDLER };
         let facade = write_crate("gridstride", ours, &[FACADE, handler].concat())?;
 
         let mut facades = Table::from_iter([("gridstride".into(), facade)]);
@@ -211,11 +217,11 @@ impl DeviceCrate {
     pub fn watch_sources(&self) {
         let mut watched = Vec::from_iter(self.source_files.iter().cloned());
         watched.push(self.package.manifest_path().into());
-        for folder in self.included().filter_map(Dependency::path) {
+        for folder in self.dependencies.included().filter_map(Dependency::path) {
             watched.extend(["src", "Cargo.toml"].map(|part| folder.join(part)));
         }
         // The build script itself links bytemuck, so a new version of that runs it again anyway.
-        if self.included().any(|dependency| dependency.key != "bytemuck") {
+        if self.dependencies.included().any(|dependency| dependency.key != "bytemuck") {
             watched.extend(self.package.lock_file.clone());
         }
         for path in watched.iter().filter(|path| path.exists()) {

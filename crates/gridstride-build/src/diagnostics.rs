@@ -1,20 +1,28 @@
 //! Reads the GPU compiler's errors, and shows the user each mistake once.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use cargo_metadata::diagnostic::Diagnostic;
 
 /// rustc's codes for an unresolved import, an unresolved path and a missing `extern crate`.
 const UNRESOLVED: [&str; 3] = ["E0432", "E0433", "E0463"];
 
-/// The first segment of each path that the compiler could not resolve.
-pub fn unresolved(errors: &[Diagnostic]) -> BTreeSet<&str> {
-    let errors = errors
-        .iter()
-        .filter(|error| error.code.as_ref().is_some_and(|code| UNRESOLVED.contains(&&*code.code)));
-    let quoted = errors.flat_map(|error| error.message.split('`').skip(1).step_by(2));
-    let roots = quoted.filter_map(|path| path.split("::").find(|segment| !segment.is_empty()));
-    roots.map(|name| name.trim_start_matches("r#")).collect()
+/// The first segment of each path that the compiler could not resolve, with the file and line of a use.
+pub fn unresolved(errors: &[Diagnostic]) -> BTreeMap<&str, String> {
+    let mut found = BTreeMap::new();
+    for error in errors {
+        if !error.code.as_ref().is_some_and(|code| UNRESOLVED.contains(&&*code.code)) {
+            continue;
+        }
+        let span = error.spans.iter().find(|span| span.is_primary);
+        let place = span
+            .map_or("the kernel file".into(), |it| format!("{}:{}", it.file_name, it.line_start));
+        let quoted = error.message.split('`').skip(1).step_by(2);
+        for root in quoted.filter_map(|path| path.split("::").find(|segment| !segment.is_empty())) {
+            found.entry(root.trim_start_matches("r#")).or_insert_with(|| place.clone());
+        }
+    }
+    found
 }
 
 fn is_in_macro(error: &Diagnostic) -> bool {

@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{fs, io};
 
+/// The minor version of the newest Rust that is known to work.
+const NEWEST_RUST: u32 = 96;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -26,9 +29,15 @@ pub enum Error {
     Diagnostics(String),
     #[error(
         "error: this Rust cannot compile gridstride's own GPU code ({0}); update gridstride, or use Rust \
-         1.89 to 1.96, which are known to work"
+         1.89 to 1.{NEWEST_RUST}, which are known to work"
     )]
     UnsupportedRust(String),
+    /// An error that a change in the compiler may have caused, and the compiler's name.
+    #[error(
+        "{0}\nnote: {1} is newer than this gridstride. If the fault is not in your code, update gridstride, \
+         or use Rust 1.89 to 1.{NEWEST_RUST}, which are known to work"
+    )]
+    UntestedRust(Box<Error>, String),
     #[error("error: the kernel compiler failed: {0}")]
     OtherCompiler(String),
     #[error(
@@ -36,6 +45,9 @@ pub enum Error {
          given, for nvptx64-nvidia-cuda, and that crate must have a #[kernel]"
     )]
     NoEntries,
+    /// A dependency failed to compile. This holds its error, and why the GPU's build has it.
+    #[error("{0}\nnote: {1}")]
+    Dependency(Box<Error>, String),
     /// A step failed that calls LLVM's library. rustc alone can still compile the kernels.
     #[error("{0}")]
     Optimiser(String),
@@ -45,6 +57,21 @@ pub enum Error {
     Fallback(Box<Error>, String),
     #[error("error: {place} cannot run on a GPU: {problem}\n  = help: {remedy}")]
     Unsupported { place: String, problem: String, remedy: &'static str },
+}
+
+impl Error {
+    /// Names the versions that work, if the compiler is newer. `rustc` is as in `rustc 1.95.0`.
+    pub fn with_compiler(self, rustc: &str) -> Self {
+        let minor = rustc.split('.').nth(1).and_then(|minor| minor.parse().ok());
+        match self {
+            Self::Tool { .. } | Self::Diagnostics(_) | Self::Malformed { .. }
+                if minor > Some(NEWEST_RUST) =>
+            {
+                Self::UntestedRust(self.into(), rustc.into())
+            }
+            _ => self,
+        }
+    }
 }
 
 pub fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
@@ -80,4 +107,20 @@ pub fn run(what: &str, command: &mut Command) -> Result<String> {
         });
     }
     Ok(String::from_utf8_lossy(&output.stdout).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_of_a_newer_rust_names_those_that_work() {
+        let failure = |minor: u32| {
+            let error = Error::Tool { what: "compiling".into(), output: "unknown option".into() };
+            error.with_compiler(&format!("rustc 1.{minor}.0-nightly")).to_string()
+        };
+        let (known, newer) = (failure(NEWEST_RUST), failure(NEWEST_RUST + 10));
+        assert!(newer.starts_with(&known) && newer.contains("Rust 1.89 to"), "{newer}");
+        assert!(!known.contains("Rust 1.89"), "{known}");
+    }
 }

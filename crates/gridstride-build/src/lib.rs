@@ -12,6 +12,7 @@
 mod cargo;
 mod cfg;
 mod compiler;
+mod dependencies;
 mod device_crate;
 mod diagnostics;
 mod enums;
@@ -23,6 +24,7 @@ mod ir;
 mod kernel_by_kernel;
 mod library_names;
 mod llvm;
+mod lock_file;
 mod optimise;
 mod package;
 mod pipeline;
@@ -110,13 +112,17 @@ impl<'a> Kernels<'a> {
         }
     }
 
-    fn try_build(self) -> Result<()> {
+    fn try_build(mut self) -> Result<()> {
         for cfg in &self.cfgs {
             let name = cfg.split('=').next().unwrap_or_default().trim();
             println!("cargo::rustc-check-cfg=cfg({name}, values(any()))");
             println!("cargo::rustc-cfg={cfg}");
         }
-        let host = Host::read(self.cfgs, self.overflow_checks)?;
+        let host = Host::read(std::mem::take(&mut self.cfgs), self.overflow_checks)?;
+        self.compile(&host).map_err(|error| error.with_compiler(host.rustc_name()))
+    }
+
+    fn compile(self, host: &Host) -> Result<()> {
         let source = host.package_dir.join(&self.source);
         if !source.is_file() {
             return Err(Error::NoSource(source));
@@ -133,12 +139,12 @@ impl<'a> Kernels<'a> {
         }
 
         let other_compiler = self.compiler.or_else(compiler::from_environment);
-        let library = sysroot::find_library(&host)?;
+        let library = sysroot::find_library(host)?;
         let no_library = "Rust's library source was not found. Run `rustup component add rust-src` \
                           (or set RUST_SRC_PATH to its `library` folder) and build again";
         let kernels = match (other_compiler, library) {
             (None, Some(library)) => {
-                Pipeline::new(&host, &source, self.repairs, false)?.with_rustc(&library)?
+                Pipeline::new(host, &source, self.repairs, false)?.with_rustc(&library)?
             }
             (None, None) => {
                 println!("cargo::warning=the kernels will run on the CPU only: {no_library}");
@@ -151,7 +157,7 @@ impl<'a> Kernels<'a> {
                         "cargo::warning=the kernels are not checked for what a GPU gets wrong: {no_library}"
                     );
                 }
-                Pipeline::new(&host, &source, self.repairs, true)?
+                Pipeline::new(host, &source, self.repairs, true)?
                     .with_other(compile, library.as_deref())?
             }
         };

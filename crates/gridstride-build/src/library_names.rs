@@ -4,12 +4,12 @@
 //! a build script cannot count on the network. `cargo tree` needs only what a build needs.
 
 use std::path::Path;
-use std::process::Command;
 
 use toml::toml;
 
+use crate::cargo;
 use crate::compiler::TARGET;
-use crate::error::{Result, read, run, write};
+use crate::error::{Result, write};
 use crate::host::Host;
 use crate::package::{Dependency, Package};
 
@@ -29,18 +29,12 @@ pub fn find(
     package.add_to_manifest(&mut manifest, dependencies.iter().copied())?;
     write(&dir.join("Cargo.toml"), &manifest.to_string())?;
     write(&dir.join("lib.rs"), "")?;
-    if let Some(lock) = &package.lock_file {
-        write(&dir.join("Cargo.lock"), &read(lock)?)?;
-    }
+    package.copy_lock_file(dir)?;
 
     let mut names = Vec::new();
     for platform in [&host.target, TARGET] {
-        let mut cargo = Command::new(&host.cargo);
-        cargo.current_dir(&host.package_dir).args(["tree", "--offline", "--color=never"]);
-        cargo.args(["--edges=normal", "--depth=1", "--prefix=none", "--format={lib} {p}"]);
-        cargo.args(["--target", platform]).arg("--manifest-path").arg(dir.join("Cargo.toml"));
-        // It fails if a package for this platform is not downloaded. The compiler's error then stands.
-        let tree = run("cargo tree", &mut cargo).unwrap_or_default();
+        let tree =
+            cargo::tree(host, dir, platform, &["--depth=1", "--prefix=none", "--format={lib} {p}"]);
         names.extend(tree.lines().filter_map(|line| {
             let (library, rest) = line.split_once(' ')?;
             Some((rest.split(' ').next()?.into(), library.into()))

@@ -1,19 +1,22 @@
 //! The user's package, as Cargo describes it.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use cargo_metadata::{DependencyKind, MetadataCommand};
 use toml::{Table, Value, toml};
 
-use crate::error::{Error, Result, read, run};
+use crate::error::{Error, Result, read, run, write};
 use crate::host::Host;
+use crate::lock_file;
 
 pub struct Package {
     described: cargo_metadata::Package,
     pub workspace_root: PathBuf,
     /// The host build's `Cargo.lock`.
     pub lock_file: Option<PathBuf>,
+    is_locked: Cell<bool>,
 }
 
 /// A dependency that the GPU's build could have.
@@ -28,6 +31,10 @@ pub struct Dependency {
 }
 
 impl Dependency {
+    pub fn package_name(&self) -> &str {
+        self.entry.get("package").and_then(Value::as_str).unwrap_or(&self.key)
+    }
+
     /// Its folder, if it is a path dependency.
     pub fn path(&self) -> Option<&Path> {
         self.entry.get("path")?.as_str().map(Path::new)
@@ -47,17 +54,32 @@ impl Package {
             .arg(&manifest);
         let metadata = MetadataCommand::parse(run("cargo metadata", &mut cargo)?)
             .map_err(malformed("Cargo's metadata"))?;
+        let workspace_root = PathBuf::from(metadata.workspace_root);
+        let members: Vec<_> =
+            metadata.packages.iter().map(|package| package.name.as_str()).collect();
+        let lock_file = lock_file::find(&workspace_root, &members, &host.out_dir);
         let described =
             metadata.packages.into_iter().find(|package| package.manifest_path == manifest);
         let described = described
             .ok_or("it does not list this package")
             .map_err(malformed("Cargo's metadata"))?;
-        let workspace_root = PathBuf::from(metadata.workspace_root);
-        // Cargo does not tell a dependency's build script which workspace is being built. If the
-        // package has no lock file of its own, look above the target folder.
-        let folders = [workspace_root.as_path()].into_iter().chain(host.out_dir.ancestors());
-        let lock_file = folders.map(|dir| dir.join("Cargo.lock")).find(|lock| lock.is_file());
-        Ok(Self { described, workspace_root, lock_file })
+        Ok(Self { described, workspace_root, is_locked: lock_file.is_some().into(), lock_file })
+    }
+
+    /// Gives a generated package the host's versions. Once [unlocked](Self::unlock), Cargo picks among
+    /// those that are downloaded.
+    pub fn copy_lock_file(&self, dir: &Path) -> Result<()> {
+        let copy = dir.join("Cargo.lock");
+        match self.lock_file.as_ref().filter(|_| self.is_locked.get()) {
+            Some(lock) => write(&copy, &read(lock)?),
+            None => write(&copy, ""),
+        }
+    }
+
+    /// Gives up the lock file, which the host's build may not have used: `cargo install` does not.
+    /// Returns whether there was one to give up.
+    pub fn unlock(&self) -> bool {
+        self.is_locked.replace(false)
     }
 
     pub fn edition(&self) -> &str {
@@ -150,16 +172,17 @@ impl Package {
         Ok(())
     }
 
-    /// The workspace's `[patch]` tables, which `cargo metadata` leaves out.
+    /// The `[patch]` tables of the workspace that is being built, which `cargo metadata` leaves out.
     fn patches(&self) -> Result<Table> {
-        let manifest = read(&self.workspace_root.join("Cargo.toml"))?;
+        let root = self.lock_file.as_deref().and_then(Path::parent).unwrap_or(&self.workspace_root);
+        let manifest = read(&root.join("Cargo.toml"))?;
         let mut manifest: Table =
             manifest.parse().map_err(malformed("the workspace's Cargo.toml"))?;
         let Some(Value::Table(mut patches)) = manifest.remove("patch") else {
             return Ok(Table::new());
         };
         for source in patches.iter_mut().filter_map(|(_, source)| source.as_table_mut()) {
-            make_paths_absolute(source, &self.workspace_root);
+            make_paths_absolute(source, root);
         }
         Ok(patches)
     }

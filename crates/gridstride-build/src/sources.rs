@@ -1,7 +1,6 @@
 //! Reads the kernel file and its submodules, to learn which dependencies the GPU's build needs.
 //!
-//! No macro is expanded here, so the result can miss a dependency. The compiler then reports an
-//! unresolved name, and `DeviceCrate::add_dependencies` makes up for it.
+//! No macro is expanded here, and no name resolved, so the result is only a guess. `dependencies` corrects it.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! Which of a package's dependencies the GPU's build gets.
 
-use crate::app::{App, RUNS_SQUARE, SQUARE, in_checkout};
+use crate::app::{App, BUILD_SCRIPT, RUNS_SQUARE, SQUARE, in_checkout};
 
 const SCRAMBLE: &str = "#![no_std]\npub fn scramble(x: u32) -> u32 { x ^ 12345 }";
 
@@ -43,6 +43,59 @@ fn a_dependency_that_only_the_host_uses_may_need_std() {
         mod tests { use fnv::FnvHasher; }"#;
     app.manifest("fnv = \"1\"").write("src/kernels/host.rs", "pub use fnv::FnvHashMap;");
     assert!(app.embeds(app.kernels(&format!("{SQUARE}{kernels}")).build().ptx("square")));
+}
+
+#[test]
+#[ignore = "builds an application"]
+fn a_dependency_that_only_seems_to_be_used_may_need_std() {
+    let app = App::new();
+    let kernels = r#"
+        macro_rules! on_host { ($item:item) => { #[cfg(not(target_arch = "nvptx64"))] $item } }
+        on_host!(pub use fnv::FnvHasher;);
+        #[cfg(target_env = "gnu")]
+        pub use fnv::FnvHashMap;
+        use core::num;
+        #[kernel] pub fn mix(x: &mut u32) { *x = helper::scramble(num::Wrapping(*x).0); }"#;
+    let manifest = r#"fnv = "1"
+        num = { package = "num-traits", version = "0.2" }
+        helper.path = "helper""#;
+    app.manifest(manifest).helper("", SCRAMBLE);
+    assert!(app.kernels(&format!("{SQUARE}{kernels}")).build().ptx("mix").contains("12345"));
+}
+
+#[test]
+#[ignore = "builds an application"]
+fn an_error_in_a_dependency_says_what_brought_it_in() {
+    let app = App::new();
+    app.manifest("helper.path = \"helper\"").helper("[dependencies]\nfnv = \"1\"", SCRAMBLE);
+    app.kernels(&format!("{SQUARE}pub use helper::scramble;")).assert_refused(&[
+        "must be `no_std`",
+        "because src/kernels.rs:4 uses `helper`, which depends on `fnv`",
+    ]);
+}
+
+#[test]
+#[ignore = "builds an application"]
+fn a_librarys_own_lock_file_may_name_versions_that_are_not_downloaded() {
+    let (app, library) = (App::new(), tempfile::tempdir().unwrap());
+    let folder = format!("{}/", library.path().display());
+    let mut lock: toml::Table =
+        std::fs::read_to_string(app.dir.join("Cargo.lock")).unwrap().parse().unwrap();
+    let packages = lock["package"].as_array_mut().unwrap();
+    let old = packages.iter_mut().find(|it| it["name"] == "unicode-ident".into()).unwrap();
+    // No build is likely to have wanted this one.
+    old["version"] = "1.0.2".into();
+    old.as_table_mut().unwrap().remove("checksum");
+    app.package(&folder, "library", in_checkout, "")
+        .write(&format!("{folder}Cargo.lock"), &lock.to_string())
+        .write(&format!("{folder}build.rs"), &BUILD_SCRIPT.replace("kernels.rs", "lib.rs"))
+        .write(
+            &format!("{folder}src/lib.rs"),
+            "#[gridstride::kernel] pub fn zero(x: &mut u8) { *x = 0; }",
+        );
+    let build = app.manifest(&format!("library.path = {folder:?}")).build();
+    assert!(build.printed.contains("not downloaded"), "{}", build.printed);
+    assert!(build.modules.contains_key("zero"));
 }
 
 #[test]

@@ -75,7 +75,7 @@ fn a_dependency_that_needs_std_is_refused_with_a_remedy_that_works() {
     let app = App::new();
     app.kernels("#[kernel] pub fn square(x: &mut f32) { *x = num_traits::pow(*x, 2); }");
     app.manifest(r#"num-traits = "0.2""#).assert_refused(&[
-        "num-traits",
+        "`num-traits` is built for the GPU because src/kernels.rs:2 uses `num-traits`",
         "must be `no_std`",
         "[package.metadata.gridstride.dependencies]",
     ]);
