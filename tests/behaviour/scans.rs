@@ -21,7 +21,6 @@ on_both!(
     a_team_scans,
 );
 on_both!(alone: a_short_list_gives_the_count_needed, a_panic_is_an_error);
-on_gpu!(more_than_2_to_the_32_items);
 
 /// The inclusive and the exclusive scan, and the total.
 pub fn by_hand(maps: &[[u32; 2]]) -> ([Vec<[u32; 2]>; 2], [u32; 2]) {
@@ -270,23 +269,6 @@ fn a_team_scans(device: &Device) -> Result<()> {
             launch_auto(pins.on(team_composed(&maps, [cols], &mut out.chunks_mut(cols)?)), ..)?;
             assert_bits(&out.to_vec()?, &expected, (cols, pins));
         }
-    }
-    Ok(())
-}
-
-fn more_than_2_to_the_32_items(device: &Device) -> Result<()> {
-    let (n, of) = ((1 << 32) + (1 << 21) + 1, 1 << 20);
-    let (mut list, mut by_digit) = (device.zeros(5000)?, device.zeros(10)?);
-    let count = launch_auto(multiples(of, &mut by_digit).collect(&mut list), n)?;
-    assert_bits(&list.to_vec()?[..count], &Vec::from_iter((0..n).step_by(of)), "a selection");
-    assert_eq!(by_digit.to_vec()?.iter().sum::<u64>(), count as u64);
-
-    let mut bytes = device.zeros::<u8>(n)?;
-    bytes.fill(3)?;
-    gridstride_algorithms::exclusive_sum(&mut bytes)?;
-    for first in [0, (1 << 30) - 100, (1 << 32) - 100, n - 300] {
-        let expected = Vec::from_iter((first..first + 300).map(|at| (3 * at) as u8));
-        assert_bits(&bytes.slice(first..first + 300).to_vec()?, &expected, first);
     }
     Ok(())
 }

@@ -65,6 +65,12 @@ pub fn part_sums(x: &f32) -> f32 {
     *x
 }
 
+/// The sum of each part's item numbers.
+#[kernel(reduce_by = Sum)]
+pub fn part_indices(at: Index<2>, cols: usize) -> u64 {
+    (at[0] * cols + at[1]) as u64
+}
+
 /// The composition of each part's maps. It counts its visits.
 #[kernel(reduce_by = Compose)]
 pub fn part_maps(map: &[u32; 2], visits: &mut u8) -> [u32; 2] {

@@ -7,7 +7,7 @@ declare -A started
 sanitize() {
     # Some tests make the driver refuse a call on purpose.
     timeout 300 compute-sanitizer --tool "$2" --error-exitcode 1 --report-api-errors no --print-limit 10 \
-        tests/behaviour --ignored --format terse --skip large:: --skip processes:: --skip 2_to_the_32 "${@:3}" \
+        tests/behaviour --ignored --format terse --skip large:: --skip processes:: "${@:3}" \
         >"$RESULTS/sanitizer-$1.txt" 2>&1 &
     started[$1]=$!
 }
@@ -24,6 +24,8 @@ sanitize racecheck-reductions racecheck --test-threads 1 inner_reductions a_hist
 sanitize racecheck-tiles racecheck --test-threads 1 teams:: --skip inner_reductions
 sanitize racecheck-scans racecheck --test-threads 1 a_scan_restarts a_scan_pairs a_short_list a_team_scans \
     bad_offsets a_bin_out_of a_sort_is_recorded
+sanitize racecheck-parts racecheck --test-threads 1 rows_and_columns_of segments_of_any runs_of_equal several_bins
+sanitize racecheck-pairs racecheck --test-threads 1 values_of_any_size_keep
 sanitize synccheck synccheck teams:: reductions:: a_histogram a_scan_restarts a_short_list a_sort_is_recorded
 sanitize initcheck initcheck buffers:: pieces:: reductions:: recordings:: every_kind_of_host_memory
 
