@@ -60,7 +60,7 @@ impl Build {
 
     /// Whether Cargo stopped for a package that it would have to download.
     pub fn lacks_a_download(&self) -> bool {
-        self.failed.is_none() && String::from_utf8_lossy(&self.output.stderr).contains("offline")
+        self.failed.is_none() && String::from_utf8_lossy(&self.output.stderr).contains("--offline")
     }
 
     /// Every crate that was built, or why the build failed.
