@@ -19,7 +19,8 @@ cargo test --workspace --no-run --message-format=json-render-diagnostics |
     done
 
 scripts/ptx-faults.sh "$work"/*.ptx
-cargo run --quiet --package gridstride-ptx --example dependent_launch -- "$work/sm_90" "$work"/*.ptx
+# The tests' build above has made the example.
+"${CARGO_TARGET_DIR:-target}/debug/examples/dependent_launch" "$work/sm_90" "$work"/*.ptx
 
 cd "$work"
 # expect KERNEL has|lacks PATTERN: the other faults show only in a kernel whose right code is known.
