@@ -12,7 +12,8 @@ use crate::data::{assert_bits, random, sized};
 on_both!(
     alone: a_loop_gives_the_cpus_result_or_panics_on_its_line,
     a_patch_past_the_edge_is_a_panic,
-    a_gather_of_any_length_is_exact_or_panics
+    a_gather_of_any_length_is_exact_or_panics,
+    a_gather_through_a_negative_place_panics
 );
 on_both!(
     patches_run_every_cell_once,
@@ -217,6 +218,20 @@ fn a_gather_of_any_length_is_exact_or_panics(device: &Device) -> Result<()> {
         let launched =
             device.launch_auto(mix_gathered(&places, &table, &lens, &mut out), MOST..MOST + 1);
         assert!(outcome(launched)?.is_err(), "place {bad}");
+    }
+    Ok(())
+}
+
+fn a_gather_through_a_negative_place_panics(device: &Device) -> Result<()> {
+    let (table, mut places) = (random::<u32>(1, 100), Vec::from_iter((0..100).rev()));
+    let (mut expected, mut out) = (0, [0]);
+    mix_signed_places::body(&places, &table, &mut expected);
+    device.launch_auto(mix_signed_places(&places, &table, &mut out), 1)?;
+    assert_eq!(out, [expected]);
+    for bad in [-1, i32::MIN, i32::MAX, 100] {
+        places[20] = bad;
+        let launched = device.launch_auto(mix_signed_places(&places, &table, &mut out), 1);
+        assert!(outcome(launched)?.is_err(), "{bad}");
     }
     Ok(())
 }

@@ -164,6 +164,12 @@ pub fn mix_gathered(places: &[u32], table: &[u32], len: &u32, out: &mut u32) {
     *out = digest;
 }
 
+/// The same through signed places, as a port of C++ has.
+#[kernel]
+pub fn mix_signed_places(places: &[i32], table: &[u32], out: &mut u32) {
+    *out = places.iter().fold(0, |digest, &place| mix(digest, table[place as usize]));
+}
+
 /// Counts the steps, up to 150, in which Collatz's sequence comes to 1.
 #[kernel]
 pub fn count_steps(x: &mut u32) {

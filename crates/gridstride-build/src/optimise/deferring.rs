@@ -8,7 +8,8 @@ use fnv::FnvHashMap;
 
 use super::flow::{Check, Flow, Loop, is_hint, is_pure};
 use super::induction::{Preheader, Repeats};
-use crate::llvm::{Block, Builder, Module, Opcode, Predicate, Value};
+use super::loop_copy::LoopCopy;
+use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
 
 const ZEROS: &str = "gridstride.zeros";
 const ZEROS_BYTES: u64 = 64;
@@ -20,6 +21,17 @@ pub fn zeros() -> String {
 
 pub fn find_zeros(module: &Module) -> Value<'_> {
     module.variables().find(|it| it.name() == ZEROS).expect("it has been linked")
+}
+
+/// Reads a test as `index < len`, where the loop has loaded the index and does not change the length.
+fn index_and_len<'m>(of: &Loop<'m>, (test, expected): (Value<'m>, bool)) -> Option<[Value<'m>; 2]> {
+    let (predicate, left, right) = test.comparison()?;
+    let [index, len] = match if expected { predicate } else { predicate.inverse() } {
+        Predicate::Ult => [left, right],
+        Predicate::Ugt => [right, left],
+        _ => return None,
+    };
+    (of.loads(index) && of.is_invariant(len)).then_some([index, len])
 }
 
 /// The checks that can wait for the loop's end: all that are not `proven`, or else none.
@@ -46,14 +58,7 @@ pub fn deferrable<'m>(
     // What a failed check has spoiled may reach only the loop's result, through the other phis.
     let mut steady = Steady { before, known: FnvHashMap::default() };
     // LLVM may rely on a check of any other index in the next iteration.
-    let is_index_test = |(test, expected): (Value<'m>, bool)| {
-        let Some((predicate, left, right)) = test.comparison() else { return false };
-        match if expected { predicate } else { predicate.inverse() } {
-            Predicate::Ult => of.loads(left) && of.is_invariant(right),
-            Predicate::Ugt => of.loads(right) && of.is_invariant(left),
-            _ => false,
-        }
-    };
+    let is_index_test = |test| index_and_len(of, test).is_some();
     let checks_are_of_indices = checks.iter().all(|check| {
         let mut tests = of.tests(check).into_iter();
         steady.is(check.condition)
@@ -108,21 +113,46 @@ impl<'m> Steady<'_, 'm> {
     }
 }
 
-/// Takes the checks' branches out of a copy of the loop, whose blocks `in_copy` gives. Returns
-/// whether all have passed so far, as its latch sees that.
+/// The copy's test of an index that was widened to 64 bits, made in 32. That saves the GPU registers, so
+/// more threads fit. It is stricter only for `u32::MAX` or `i32::MAX`, and then the loop runs again.
+fn narrow_test<'m>(
+    build: &Builder<'m>,
+    before: &Preheader<'_, 'm>,
+    copy: &LoopCopy<'m>,
+    test: (Value<'m>, bool),
+) -> Option<Value<'m>> {
+    let is_proven = copy.value(test.0).is_constant();
+    let [wide, len] = index_and_len(before.of, test).filter(|_| !is_proven)?;
+    let (widening, most) = match wide.opcode()? {
+        Opcode::ZExt => (Opcode::ZExt, u32::MAX.into()),
+        Opcode::SExt => (Opcode::SExt, i32::MAX.into()),
+        _ => return None,
+    };
+    let (index, word) = (copy.value(wide.operands()[0]), wide.type_of().integer(32));
+    if wide.type_of().bits()? != 64 || index.type_of().bits()? > 32 {
+        return None;
+    }
+    let (len, most) = (before.invariant(len)?, len.type_of().constant(most));
+    let len = before.build.select(before.build.compare(Predicate::Ult, len, most), len, most);
+    let len = before.build.cast(Opcode::Trunc, len, word);
+    Some(build.compare(Predicate::Ult, build.cast(widening, index, word), len))
+}
+
+/// Takes the checks' branches out of a copy of the loop. Returns whether all have passed so far, as its
+/// latch sees that.
 pub fn defer<'m>(
     module: &'m Module,
     of: &Loop<'m>,
     checks: &[Check<'m>],
-    in_copy: impl Fn(Block<'m>) -> Block<'m>,
+    copy: &LoopCopy<'m>,
 ) -> Value<'m> {
-    let (zeros, bit) = (find_zeros(module), module.pointer_type().integer(1));
-    let truth = |truth: bool| bit.constant(truth.into());
+    let (zeros, before) = (find_zeros(module), Preheader::new(module, of));
+    let truth = |truth| before.truth(truth);
     // Whether this iteration's checks have passed, once there has been one.
     let mut passed = None;
     let mut original = of.header;
     loop {
-        let block = in_copy(original);
+        let block = copy.block(original);
         for (instruction, passed) in
             block.instructions().into_iter().filter_map(|it| Some((it, passed?)))
         {
@@ -143,9 +173,13 @@ pub fn defer<'m>(
         }
         if let Some(check) = checks.iter().find(|check| check.block == original) {
             let build = Builder::before(block.terminator());
-            let own = build.xor(block.condition().expect("it is a check"), truth(!check.expected));
-            // After a failure `own` may be poison, which `select` ignores, and `and` would not.
-            passed = Some(passed.map_or(own, |earlier| build.select(earlier, own, truth(false))));
+            for test in of.tests(check) {
+                let own = narrow_test(&build, &before, copy, test)
+                    .unwrap_or_else(|| build.xor(copy.value(test.0), truth(!test.1)));
+                // After a failure `own` may be poison, which `select` ignores, and `and` would not.
+                passed =
+                    Some(passed.map_or(own, |earlier| build.select(earlier, own, truth(false))));
+            }
             block.set_condition(truth(check.expected));
         }
         if original == of.latch {
@@ -157,8 +191,8 @@ pub fn defer<'m>(
             .find(|&&next| of.contains(next))
             .expect("it leads to the latch");
     }
-    let (header, latch) = (in_copy(of.header), in_copy(of.latch));
-    let earlier = Builder::before(header.instructions()[0]).phi(bit);
+    let (header, latch) = (copy.block(of.header), copy.block(of.latch));
+    let earlier = Builder::before(header.instructions()[0]).phi(truth(true).type_of());
     let all = Builder::before(latch.terminator()).and(earlier, passed.expect("there is a check"));
     earlier.add_incoming(of.preheader, truth(true));
     earlier.add_incoming(latch, all);

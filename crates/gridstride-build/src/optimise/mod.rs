@@ -7,6 +7,7 @@ mod flow;
 mod half;
 mod idioms;
 mod induction;
+mod loop_copy;
 mod merging;
 mod messages;
 mod prepare;

@@ -3,11 +3,10 @@
 //! Before the loop, one test proves that a check passes in every iteration. If it does, a copy of the
 //! loop runs without the check. If not, the loop runs as it was written, so a panic keeps its place.
 
-use fnv::FnvHashMap;
-
 use super::deferring;
 use super::flow::{Check, Flow, Loop, conjuncts};
 use super::induction::Preheader;
+use super::loop_copy::LoopCopy;
 use super::ranges::{Ranges, limit_of};
 use crate::llvm::{Block, Builder, Module, Opcode, Predicate, Value};
 
@@ -152,7 +151,7 @@ pub fn add_copy<'m>(
     function: Value<'m>,
     of: &Loop<'m>,
     condition: Value<'m>,
-) -> Copy<'m> {
+) -> LoopCopy<'m> {
     Version { is_guess: true, ..Version::default() }.add(module, function, of, condition)
 }
 
@@ -164,8 +163,9 @@ impl<'m> Version<'m> {
         function: Value<'m>,
         of: &Loop<'m>,
         condition: Value<'m>,
-    ) -> Copy<'m> {
-        let copy = Copy::of(function, of, &self.facts);
+    ) -> LoopCopy<'m> {
+        let constants = self.facts.iter().map(|fact| (fact.value, fact.constant));
+        let copy = LoopCopy::of(function, of, constants);
         copy.enter_if(condition, of);
         if !self.is_guess {
             of.preheader.expect_true();
@@ -178,8 +178,7 @@ impl<'m> Version<'m> {
             {
                 let mut from = copy.block(block);
                 if block == of.latch && !self.deferred.is_empty() {
-                    let all_passed =
-                        deferring::defer(module, of, &self.deferred, |block| copy.block(block));
+                    let all_passed = deferring::defer(module, of, &self.deferred, &copy);
                     from = function.add_block();
                     copy.block(block).set_successor(at, from);
                     Builder::at_end(function, from).branch(all_passed, exit, of.header);
@@ -206,60 +205,5 @@ fn add_way_in<'m>(
             from,
             value(phi.incoming_from(like).expect("a phi has a value for each way in")),
         );
-    }
-}
-
-/// A loop's copy, by the loop's own blocks and values.
-pub struct Copy<'m> {
-    blocks: FnvHashMap<Block<'m>, Block<'m>>,
-    values: FnvHashMap<Value<'m>, Value<'m>>,
-}
-
-impl<'m> Copy<'m> {
-    /// It has the same preheader and the same exits, which do not know of it yet.
-    fn of(function: Value<'m>, of: &Loop<'m>, facts: &[Fact<'m>]) -> Self {
-        let blocks: FnvHashMap<_, _> =
-            of.blocks.iter().map(|&block| (block, function.add_block())).collect();
-        let mut pairs = Vec::new();
-        for block in &of.blocks {
-            let build = Builder::at_end(function, blocks[block]);
-            pairs.extend(block.instructions().into_iter().map(|it| (it, build.copy(it))));
-        }
-        let constants = facts.iter().map(|fact| (fact.value, fact.constant));
-        let copy = Self { blocks, values: pairs.iter().copied().chain(constants).collect() };
-        for (original, own) in pairs {
-            for (at, operand) in own
-                .operands()
-                .into_iter()
-                .enumerate()
-                .filter(|(_, it)| copy.values.contains_key(it))
-            {
-                own.set_operand(at, copy.value(operand));
-            }
-            for (from, value) in original.incoming() {
-                own.add_incoming(copy.block(from), copy.value(value));
-            }
-        }
-        for &block in &of.blocks {
-            for (at, to) in block.successors().into_iter().enumerate() {
-                copy.block(block).set_successor(at, copy.block(to));
-            }
-        }
-        copy
-    }
-
-    fn enter_if(&self, condition: Value<'m>, of: &Loop<'m>) {
-        let jump = of.preheader.terminator();
-        Builder::before(jump).branch(condition, self.block(of.header), of.header);
-        // SAFETY: this is the only handle to the jump.
-        unsafe { jump.erase() };
-    }
-
-    pub fn block(&self, block: Block<'m>) -> Block<'m> {
-        self.blocks.get(&block).copied().unwrap_or(block)
-    }
-
-    pub fn value(&self, value: Value<'m>) -> Value<'m> {
-        self.values.get(&value).copied().unwrap_or(value)
     }
 }
