@@ -54,8 +54,9 @@ impl Build {
         self.failed.as_ref().is_some_and(|(_, name)| name == crate_name)
     }
 
-    pub fn failed_package(&self) -> Option<PackageId> {
-        self.failed.as_ref().map(|(package, _)| package.clone())
+    /// The package that failed, unless it is that of `crate_name`.
+    pub fn failed_dependency(&self, crate_name: &str) -> Option<PackageId> {
+        self.failed.clone().filter(|(_, name)| name != crate_name).map(|(package, _)| package)
     }
 
     /// Whether Cargo stopped for a package that it would have to download.

@@ -155,7 +155,7 @@ impl Rustc<'_> {
         while self.device_crate.amend(self.host, &build)? {
             build = Build::run(&mut cargo)?;
         }
-        let failed = build.failed_package();
+        let failed = build.failed_dependency(&self.device_crate.name);
         let explain = |error| self.device_crate.explain(self.host, failed, error);
         let artifacts = build.into_artifacts().map_err(explain)?;
         self.watch_inputs(&artifacts)?;

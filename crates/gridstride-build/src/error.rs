@@ -60,9 +60,8 @@ pub enum Error {
 }
 
 impl Error {
-    /// Names the versions that work, if the compiler is newer. `rustc` is as in `rustc 1.95.0`.
-    pub fn with_compiler(self, rustc: &str) -> Self {
-        let minor = rustc.split('.').nth(1).and_then(|minor| minor.parse().ok());
+    /// Names the versions that work, if the compiler is newer. `rustc` is its name.
+    pub fn with_compiler(self, rustc: &str, minor: Option<u32>) -> Self {
         match self {
             Self::Tool { .. } | Self::Diagnostics(_) | Self::Malformed { .. }
                 if minor > Some(NEWEST_RUST) =>
@@ -112,12 +111,15 @@ pub fn run(what: &str, command: &mut Command) -> Result<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::host::Host;
 
     #[test]
     fn a_failure_of_a_newer_rust_names_those_that_work() {
         let failure = |minor: u32| {
             let error = Error::Tool { what: "compiling".into(), output: "unknown option".into() };
-            error.with_compiler(&format!("rustc 1.{minor}.0-nightly")).to_string()
+            let host =
+                Host { rustc_version: format!("rustc 1.{minor}.0-nightly"), ..Host::default() };
+            error.with_compiler(host.rustc_name(), host.rust_minor()).to_string()
         };
         let (known, newer) = (failure(NEWEST_RUST), failure(NEWEST_RUST + 10));
         assert!(newer.starts_with(&known) && newer.contains("Rust 1.89 to"), "{newer}");

@@ -90,7 +90,7 @@ impl Host {
             overflow_checks,
         };
         // Before 1.93, Cargo's variable does not follow the profile, but this crate is compiled with it.
-        if matches!(host.rustc_name().split('.').nth(1), Some("89" | "90" | "91" | "92")) {
+        if matches!(host.rust_minor(), Some(89..=92)) {
             host.debug_assertions = cfg!(debug_assertions);
         }
         host.apply_flags(&env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default());
@@ -120,6 +120,11 @@ impl Host {
     pub fn llvm(&self) -> Option<u32> {
         let (_, version) = self.rustc_version.split_once("LLVM version: ")?;
         version.split('.').next()?.parse().ok()
+    }
+
+    /// The 95 of Rust 1.95.0.
+    pub fn rust_minor(&self) -> Option<u32> {
+        self.rustc_name().split('.').nth(1)?.parse().ok()
     }
 
     pub fn rustc_name(&self) -> &str {

@@ -119,7 +119,8 @@ impl<'a> Kernels<'a> {
             println!("cargo::rustc-cfg={cfg}");
         }
         let host = Host::read(std::mem::take(&mut self.cfgs), self.overflow_checks)?;
-        self.compile(&host).map_err(|error| error.with_compiler(host.rustc_name()))
+        self.compile(&host)
+            .map_err(|error| error.with_compiler(host.rustc_name(), host.rust_minor()))
     }
 
     fn compile(self, host: &Host) -> Result<()> {

@@ -13,9 +13,9 @@ use crate::error::read;
 /// `members` these are. Otherwise it is that workspace's own.
 pub fn find(workspace_root: &Path, members: &[&str], out_dir: &Path) -> Option<PathBuf> {
     let lock_in = |dir: &Path| Some(dir.join("Cargo.lock")).filter(|lock| lock.is_file());
-    let above = out_dir.ancestors().find_map(lock_in);
-    let of_user = above.filter(|lock| has_outside_user(lock, members) == Some(true));
-    of_user.or_else(|| lock_in(workspace_root))
+    let own = lock_in(workspace_root);
+    let other = out_dir.ancestors().find_map(lock_in).filter(|lock| Some(lock) != own.as_ref());
+    other.filter(|lock| has_outside_user(lock, members) == Some(true)).or(own)
 }
 
 /// Whether a package in a lock file depends on one of `members`, and is not one itself.
