@@ -13,9 +13,6 @@ use crate::generate::Kernel;
 
 const SUPPORT: &str = include_str!("../../templates/support.rs");
 
-/// The name of the package and of its Cargo profile.
-const NAME: &str = "fuzz";
-
 /// One package serves every program in turn, so that the target folder does not grow with a batch.
 #[derive(Debug)]
 pub struct Package<'a> {
@@ -120,13 +117,7 @@ impl<'a> Package<'a> {
         }
         // The workspace's `.cargo/config.toml` may say where Rust's library source is.
         cargo.current_dir(workspace()).env("CARGO_INCREMENTAL", "0");
-        cargo.args([
-            "build",
-            "--quiet",
-            "--profile",
-            NAME,
-            "--message-format=json-render-diagnostics",
-        ]);
+        cargo.args(["build", "--quiet", "--message-format=json-render-diagnostics"]);
         cargo.arg("--manifest-path").arg(self.dir.join("Cargo.toml"));
         cargo.arg("--target-dir").arg(&self.target_dir);
         Ok(cargo)

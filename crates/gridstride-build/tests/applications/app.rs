@@ -1,12 +1,12 @@
 //! A scratch application.
 //!
-//! All tests take turns at one folder and one target folder, so that dependencies are compiled once.
-//! Both have a space in their path, and every build has `RUSTFLAGS` and a compiler wrapper.
+//! All tests take turns at one folder, which has a space in its path, and every build has a compiler
+//! wrapper. They use the checkout's target folder, where most dependencies are compiled already.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::hash::{BuildHasher, BuildHasherDefault};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
@@ -82,10 +82,9 @@ impl App {
                 fs::remove_dir_all(entry).unwrap();
             }
         }
-        let target_dir = scratch_dir().join("app target");
+        let target_dir = scratch_dir().parent().unwrap().into();
         let dir = dir.canonicalize().unwrap();
         let app = Self { dir, target_dir, toolchain: None, _turn: turn };
-        app.borrow_sysroots();
         app.write("Cargo.lock", &fs::read_to_string(checkout().join("Cargo.lock")).unwrap());
         app.script("wrapper", "exec \"$@\"");
         app.manifest("").write("build.rs", BUILD_SCRIPT).write("src/main.rs", RUNS_SQUARE);
@@ -93,20 +92,8 @@ impl App {
         app
     }
 
-    /// Saves compiling `core` again, if the checkout's own build has.
-    fn borrow_sysroots(&self) {
-        let own = self.target_dir.join("gridstride");
-        fs::create_dir_all(&own).unwrap();
-        let built = fs::read_dir(scratch_dir().with_file_name("gridstride"));
-        for sysroot in built.into_iter().flatten().flatten() {
-            let link = own.join(sysroot.file_name());
-            if sysroot.path().join("finished").exists() && !link.exists() {
-                symlink(sysroot.path(), link).unwrap();
-            }
-        }
-    }
-
-    /// Builds with another toolchain, from nothing.
+    /// Builds with another toolchain, from nothing. Only these builds have `RUSTFLAGS`, which would make
+    /// the others compile every dependency again.
     pub fn with_toolchain(self, bin: PathBuf) -> Self {
         Self { target_dir: self.dir.join("target"), toolchain: Some(bin), ..self }
     }
@@ -167,11 +154,11 @@ impl App {
         let mut cargo = Command::new(cargo);
         if let Some(bin) = &self.toolchain {
             cargo.env("RUSTC", bin.join("rustc"));
+            // The GPU's compiler would choke on the host's processor.
+            cargo.env("RUSTFLAGS", "-C target-cpu=native --cfg from_rustflags");
         }
         cargo.args(arguments).current_dir(&self.dir);
         cargo.env("CARGO_TARGET_DIR", &self.target_dir).env("CARGO_TERM_COLOR", "never");
-        // The GPU's compiler would choke on the host's processor.
-        cargo.env("RUSTFLAGS", "-C target-cpu=native --cfg from_rustflags");
         cargo.env("RUSTC_WRAPPER", self.dir.join("wrapper"));
         cargo
     }

@@ -5,51 +5,59 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::app::{
-    App, BUILD_SCRIPT, Build, EACH_KIND, RUNS_SQUARE, SQUARE, checkout, in_checkout, scratch_dir,
-    succeed,
+    App, BUILD_SCRIPT, Build, EACH_KIND, RUNS_SQUARE, SQUARE, checkout, scratch_dir, succeed,
 };
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Makes the application use a library whose kernel is also named `square`. If it `sorts`, it also uses
-/// `gridstride-algorithms`, whose kernels take minutes to build.
-fn add_namesake(app: &App, source: impl Fn(&str) -> String, sorts: bool, rest: &str) {
+/// Makes the application use a library whose kernel is also named `square`.
+fn add_namesake(app: &App, source: impl Fn(&str) -> String, rest: &str) {
     let library = "#![forbid(unsafe_code)]
         #[gridstride::kernel]
         pub fn square(x: &mut f32) {
             if cfg!(debug_assertions) { *x += 0.5; }
         }";
-    let mut both = "gridstride::launch_auto(library::square(&mut data), 2)?;".to_owned();
-    let mut rest = format!("library.path = \"library\"\n{rest}");
-    if sorts {
-        both += "gridstride_algorithms::sort_descending(&mut data)?;";
-        rest = format!("gridstride-algorithms = {}\n{rest}", source("gridstride-algorithms"));
-    }
-    app.package("", "app", &source, &rest)
-        .write("src/main.rs", &RUNS_SQUARE.replace("println!", &format!("{both} println!")))
+    let both = "gridstride::launch_auto(library::square(&mut data), 2)?; println!";
+    app.package("", "app", &source, &format!("library.path = \"library\"\n{rest}"))
+        .write("src/main.rs", &RUNS_SQUARE.replace("println!", both))
         .package("library/", "library", &source, "")
         .write("library/build.rs", &BUILD_SCRIPT.replace("kernels.rs", "lib.rs"))
         .write("library/src/lib.rs", library);
 }
 
-fn build_offline_and_run(app: &App) -> Build {
+/// Builds the application offline and runs it, with each kind of kernel, a library of kernels and
+/// `gridstride-algorithms`. `variables` are set for the build.
+fn build_and_run_all(
+    app: &App,
+    source: impl Fn(&str) -> String,
+    patches: &str,
+    variables: &[(&str, &str)],
+) {
+    let algorithms = format!("gridstride-algorithms = {}", source("gridstride-algorithms"));
+    add_namesake(app, source, &format!("helper.path = \"helper\"\n{algorithms}\n{patches}"));
+    let main = fs::read_to_string(app.dir.join("src/main.rs")).unwrap();
+    let sorts = "gridstride_algorithms::sort_descending(&mut data)?; println!";
+    let has_cfg = "const _: () = assert!(cfg!(from_rustflags) && helper::HAS_CFG);";
+    app.write("src/main.rs", &main.replace("println!", sorts))
+        .helper("", "#![no_std] pub const HAS_CFG: bool = cfg!(from_rustflags);")
+        .kernels(&format!("{SQUARE}{EACH_KIND}{has_cfg}"));
+
     succeed(&mut app.cargo(&["fetch"]));
-    let build = app.try_build(&["--frozen"]).expect_success();
+    let mut cargo = app.cargo(&["build", "--frozen"]);
+    let build = Build::of(cargo.envs(variables.iter().copied())).expect_success();
+    assert!(!build.printed.contains("only rustc optimised"), "{}", build.printed);
     assert_eq!(app.run(), "[9.5, 4.5]\n");
     for operation in ["mul.rn.f32", "add.rn.f32"] {
         let modules = &build.modules["square"];
         assert!(app.embeds(modules.iter().find(|ptx| ptx.contains(operation)).expect(operation)));
     }
-    build
-}
-
-/// Checks that ptxas takes every module, among them that of `kernel`.
-fn assemble(app: &App, build: &Build, kernel: &str) {
-    assert!(build.modules.contains_key(kernel), "{:?}", build.modules.keys());
+    for kernel in ["running", "sweep"] {
+        assert!(build.modules.contains_key(kernel), "{:?}", build.modules.keys());
+    }
     for module in build.modules.values().flatten() {
         app.write("module.ptx", module);
         let mut ptxas = Command::new(checkout().join(".tools/cuda/bin/ptxas"));
-        succeed(ptxas.current_dir(&app.dir).args(["-arch=sm_75", "-O0", "module.ptx"]));
+        succeed(ptxas.current_dir(&app.dir).args(["-arch=sm_90", "-O0", "module.ptx"]));
     }
 }
 
@@ -85,21 +93,23 @@ fn unpack_crates(into: &Path) -> Vec<String> {
     names
 }
 
+/// The end of a manifest that takes the crates with these names from where they were unpacked.
+fn patches(unpacked: &Path, names: &[String]) -> String {
+    let patch = |name| format!("{name}.path = {:?}\n", unpacked.join(format!("{name}-{VERSION}")));
+    format!("[patch.crates-io]\n{}", names.iter().map(patch).collect::<String>())
+}
+
+fn by_version(_: &str) -> String {
+    format!("{VERSION:?}")
+}
+
 #[test]
 #[ignore = "builds an application"]
-fn the_packages_build_check_and_document() {
-    let app = App::new();
-    let unpacked = tempfile::tempdir().unwrap();
-    let patch = |name: &String| {
-        format!("{name}.path = {:?}\n", unpacked.path().join(format!("{name}-{VERSION}")))
-    };
+fn the_packages_check_and_document() {
+    let (app, unpacked) = (App::new(), tempfile::tempdir().unwrap());
     let names = unpack_crates(unpacked.path());
-    let patches = format!("[patch.crates-io]\n{}", names.iter().map(patch).collect::<String>());
-    add_namesake(&app, |_| format!("{VERSION:?}"), true, &patches);
-    build_offline_and_run(&app);
-
-    // Each command would compile the algorithms' many kernels again.
-    add_namesake(&app, |_| format!("{VERSION:?}"), false, &patches);
+    let patches = patches(unpacked.path(), &names);
+    add_namesake(&app, by_version, &patches);
     succeed(&mut app.cargo(&["fetch"]));
     for command in ["check", "clippy"] {
         let build = Build::of(&mut app.cargo(&[command, "--frozen", "--workspace"]));
@@ -109,8 +119,8 @@ fn the_packages_build_check_and_document() {
     }
 
     // Cargo documents only normal dependencies.
-    let rest = format!("gridstride-build = \"*\"\ngridstride-capi = \"*\"\n{patches}");
-    add_namesake(&app, |_| format!("{VERSION:?}"), true, &rest);
+    let others = ["algorithms", "build", "capi"].map(|name| format!("gridstride-{name} = \"*\"\n"));
+    add_namesake(&app, by_version, &(others.concat() + &patches));
     let mut docs_rs =
         app.cargo(&["doc", "--offline", "--no-deps", "--package=app", "--package=library"]);
     let libraries = names.iter().filter(|name| *name != "gridstride-cli");
@@ -147,8 +157,7 @@ fn the_oldest_rust_builds_and_installs_from_git() {
 
     let app = App::new().with_toolchain(toolchain);
     let url = snapshot();
-    add_namesake(&app, |_| format!("{{ git = {url:?} }}"), true, "");
-    assemble(&app, &build_offline_and_run(&app), "sweep");
+    build_and_run_all(&app, |_| format!("{{ git = {url:?} }}"), "", &[]);
 
     let mut install = app.cargo(&["install", "--locked", "--debug", "--root=installed"]);
     succeed(install.args(["--config=profile.dev.debug=false", "--git", &url, "gridstride-cli"]));
@@ -158,18 +167,13 @@ fn the_oldest_rust_builds_and_installs_from_git() {
 
 #[test]
 #[ignore = "builds an application from nothing"]
-fn the_newest_rust_builds_in_cargos_new_layout() {
+fn the_newest_rust_builds_the_packages_in_cargos_new_layout() {
     let app = App::new().with_toolchain(toolchain("rust-newest"));
-    add_namesake(&app, in_checkout, false, "");
-    app.kernels(&format!("{SQUARE}{EACH_KIND}"));
-    succeed(&mut app.cargo(&["fetch"]));
-    let mut cargo = app.cargo(&["build", "--frozen"]);
+    let unpacked = tempfile::tempdir().unwrap();
+    let patches = patches(unpacked.path(), &unpack_crates(unpacked.path()));
     // A Cargo that has this layout by default ignores both.
-    cargo.env("RUSTC_BOOTSTRAP", "1").env("CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT", "true");
-    let build = Build::of(&mut cargo).expect_success();
-    assert!(!build.printed.contains("only rustc optimised"), "{}", build.printed);
-    assert_eq!(app.run(), "[4.5, 9.5]\n");
-    assemble(&app, &build, "running");
+    let layout = [("RUSTC_BOOTSTRAP", "1"), ("CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT", "true")];
+    build_and_run_all(&app, by_version, &patches, &layout);
 
     let target = app.dir.join("target");
     assert!(target.join("debug/build/library").is_dir(), "the layout is the old one");
