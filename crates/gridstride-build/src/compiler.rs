@@ -118,6 +118,12 @@ impl Rustc<'_> {
         let uninlined = r#""-Zinline-mir=no", "-Cno-prepopulate-passes""#;
         settings.push(format!("package.half.rustflags=[{with_ir}, {uninlined}]"));
         settings.push("build-override.rustflags=[]".into());
+        // Not in the manifest: there `*` would also reach the `core` that another compiler builds.
+        let checks = self.device_crate.overflow_checks.iter();
+        let checks = checks.filter(|(package, _)| !own.contains(&package.as_str()));
+        settings.extend(
+            checks.map(|(package, on)| format!("package.{package:?}.overflow-checks={on}")),
+        );
 
         let mut cargo = Command::new(&host.cargo);
         cargo.current_dir(&host.package_dir).env("RUSTC_BOOTSTRAP", "1");

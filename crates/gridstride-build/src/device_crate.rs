@@ -1,7 +1,7 @@
 //! The crate that a GPU compiler is given: the user's kernel file, its dependencies, and a `no_std`
 //! facade that takes the place of `gridstride`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::PackageId;
@@ -23,6 +23,8 @@ pub struct DeviceCrate {
     /// Unique within the target folder, which all kernel crates share.
     pub name: String,
     pub workspace_root: PathBuf,
+    /// Each dependency's overflow checks, if the host's profile sets them package by package.
+    pub overflow_checks: BTreeMap<String, bool>,
     package: Package,
     root_file: PathBuf,
     source_files: BTreeSet<PathBuf>,
@@ -66,6 +68,7 @@ impl DeviceCrate {
         let dependencies = Dependencies::guess(package.dependencies(host)?, &sources);
         let device_crate = Self {
             workspace_root: package.workspace_root.clone(),
+            overflow_checks: package.overflow_checks(host)?,
             source_files: sources.files,
             dir,
             name,
@@ -223,6 +226,7 @@ impl DeviceCrate {
         // The build script itself links bytemuck, so a new version of that runs it again anyway.
         if self.dependencies.included().any(|dependency| dependency.key != "bytemuck") {
             watched.extend(self.package.lock_file.clone());
+            watched.push(self.package.built_root().join("Cargo.toml"));
         }
         for path in watched.iter().filter(|path| path.exists()) {
             println!("cargo::rerun-if-changed={}", path.display());

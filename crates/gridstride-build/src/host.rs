@@ -28,6 +28,8 @@ pub struct Host {
     pub global_cfgs: Vec<String>,
     pub debug_assertions: bool,
     pub overflow_checks: bool,
+    /// The profile that sets each dependency's overflow checks, unless `RUSTFLAGS` overrules it.
+    pub profile: Option<String>,
 }
 
 /// Reads an environment variable, and makes Cargo run the build script again when it changes.
@@ -57,13 +59,13 @@ pub fn caller_checks_overflow<InCaller>() -> bool {
     sum.is_err()
 }
 
-/// The target folder above a build script's `OUT_DIR`, which is `<target>/<profile>/build/<unit>/out`.
+/// The profile's folder above a build script's `OUT_DIR`, which is `<target>/<profile>/build/<unit>/out`.
 /// In Cargo's newer layout, `<unit>` is two folders deep.
 ///
 /// `cargo metadata` cannot say: it knows neither `--target-dir` nor, for a package from a registry,
 /// which workspace is being built.
-fn target_dir(out_dir: &Path) -> Option<&Path> {
-    out_dir.ancestors().skip(2).take(2).find(|dir| dir.ends_with("build"))?.ancestors().nth(2)
+fn profile_dir(out_dir: &Path) -> Option<&Path> {
+    out_dir.ancestors().skip(2).take(2).find(|dir| dir.ends_with("build"))?.parent()
 }
 
 impl Host {
@@ -74,9 +76,11 @@ impl Host {
         let rustc = required("RUSTC")?;
         let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
         let abis = run("rustc --print", Command::new(&rustc).arg("--print=calling-conventions"))?;
+        let profile_dir = profile_dir(&cargo_out_dir);
+        let profile = profile_dir.and_then(|dir| dir.file_name()?.to_str());
         let mut host = Self {
             package_dir: required("CARGO_MANIFEST_DIR")?.into(),
-            shared_dir: target_dir(&cargo_out_dir).unwrap_or(&out_dir).join("gridstride"),
+            shared_dir: profile_dir.and_then(Path::parent).unwrap_or(&out_dir).join("gridstride"),
             out_dir,
             target: required("TARGET")?.to_string_lossy().into(),
             cargo: required("CARGO")?,
@@ -88,6 +92,7 @@ impl Host {
             global_cfgs: Vec::new(),
             debug_assertions: env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_some(),
             overflow_checks,
+            profile: profile.map(|folder| if folder == "debug" { "dev" } else { folder }.into()),
         };
         // Before 1.93, Cargo's variable does not follow the profile, but this crate is compiled with it.
         if matches!(host.rust_minor(), Some(89..=92)) {
@@ -106,6 +111,7 @@ impl Host {
                 self.global_cfgs.push(cfg.into());
             } else if let Some(value) = flag.replace('_', "-").strip_prefix("-Coverflow-checks") {
                 self.overflow_checks = !matches!(value, "=off" | "=no" | "=n" | "=false");
+                self.profile = None;
             }
         }
     }
@@ -137,13 +143,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_target_folder_is_found_in_both_of_cargos_layouts() {
+    fn the_profiles_folder_is_found_in_both_of_cargos_layouts() {
         for (out_dir, expected) in [
-            ("/a/target/debug/build/app-12ab/out", Some("/a/target")),
-            ("/a/target/debug/build/app/12ab/out", Some("/a/target")),
+            ("/a/target/debug/build/app-12ab/out", Some("/a/target/debug")),
+            ("/a/target/debug/build/app/12ab/out", Some("/a/target/debug")),
             ("/build/another/build-system/app/out", None),
         ] {
-            assert_eq!(target_dir(Path::new(out_dir)), expected.map(Path::new), "{out_dir}");
+            assert_eq!(profile_dir(Path::new(out_dir)), expected.map(Path::new), "{out_dir}");
         }
     }
 }

@@ -29,6 +29,7 @@ mod optimise;
 mod package;
 mod pipeline;
 mod places;
+mod profile;
 mod ptx;
 mod repairs;
 mod sources;

@@ -1,6 +1,7 @@
 //! The user's package, as Cargo describes it.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -9,11 +10,12 @@ use toml::{Table, Value, toml};
 
 use crate::error::{Error, Result, read, run, write};
 use crate::host::Host;
-use crate::lock_file;
+use crate::{lock_file, profile};
 
 pub struct Package {
     described: cargo_metadata::Package,
     pub workspace_root: PathBuf,
+    members: Vec<String>,
     /// The host build's `Cargo.lock`.
     pub lock_file: Option<PathBuf>,
     is_locked: Cell<bool>,
@@ -58,12 +60,33 @@ impl Package {
         let members: Vec<_> =
             metadata.packages.iter().map(|package| package.name.as_str()).collect();
         let lock_file = lock_file::find(&workspace_root, &members, &host.out_dir);
+        let members = members.into_iter().map(String::from).collect();
         let described =
             metadata.packages.into_iter().find(|package| package.manifest_path == manifest);
         let described = described
             .ok_or("it does not list this package")
             .map_err(malformed("Cargo's metadata"))?;
-        Ok(Self { described, workspace_root, is_locked: lock_file.is_some().into(), lock_file })
+        let is_locked = lock_file.is_some().into();
+        Ok(Self { described, workspace_root, members, is_locked, lock_file })
+    }
+
+    /// The root of the workspace that is being built. For a library, that is its user's.
+    pub fn built_root(&self) -> &Path {
+        self.lock_file.as_deref().and_then(Path::parent).unwrap_or(&self.workspace_root)
+    }
+
+    /// That workspace's manifest, for the tables that `cargo metadata` leaves out.
+    fn built_manifest(&self) -> Result<Table> {
+        let manifest = read(&self.built_root().join("Cargo.toml"))?;
+        manifest.parse().map_err(malformed("the workspace's Cargo.toml"))
+    }
+
+    /// Each package's overflow checks in the host's build, if they differ between packages.
+    pub fn overflow_checks(&self, host: &Host) -> Result<BTreeMap<String, bool>> {
+        let Some(name) = &host.profile else { return Ok(BTreeMap::new()) };
+        let members =
+            if self.built_root() == self.workspace_root { &self.members[..] } else { &[] };
+        Ok(profile::overflow_checks(&self.built_manifest()?, name, members))
     }
 
     /// Gives a generated package the host's versions. Once [unlocked](Self::unlock), Cargo picks among
@@ -172,17 +195,12 @@ impl Package {
         Ok(())
     }
 
-    /// The `[patch]` tables of the workspace that is being built, which `cargo metadata` leaves out.
     fn patches(&self) -> Result<Table> {
-        let root = self.lock_file.as_deref().and_then(Path::parent).unwrap_or(&self.workspace_root);
-        let manifest = read(&root.join("Cargo.toml"))?;
-        let mut manifest: Table =
-            manifest.parse().map_err(malformed("the workspace's Cargo.toml"))?;
-        let Some(Value::Table(mut patches)) = manifest.remove("patch") else {
+        let Some(Value::Table(mut patches)) = self.built_manifest()?.remove("patch") else {
             return Ok(Table::new());
         };
         for source in patches.iter_mut().filter_map(|(_, source)| source.as_table_mut()) {
-            make_paths_absolute(source, root);
+            make_paths_absolute(source, self.built_root());
         }
         Ok(patches)
     }

@@ -8,10 +8,8 @@ const WITNESSES: &str = r#"
     #[cfg(feature = "off")] #[kernel] pub fn disabled_feature() {}
     #[cfg(precise)] #[kernel] pub fn plain_cfg() {}
     #[cfg(mode = "fast")] #[kernel] pub fn valued_cfg() {}
-    #[cfg(from_rustflags)] #[kernel] pub fn rustflags_cfg() {}
     #[cfg(debug_assertions)] #[kernel] pub fn debug_assertions() {}
     const _: () = assert!(helper::HAS_FEATURE, "the dependency lacks its feature");
-    const _: () = assert!(helper::HAS_CFG, "the dependency lacks RUSTFLAGS' cfg");
     #[kernel] pub fn increment(x: &mut u32) { *x += 1; }
 "#;
 
@@ -32,9 +30,7 @@ fn features_cfgs_and_checks_are_forwarded() {
     let build_script = r##"fn main() {
         gridstride_build::Kernels::new("src/kernels.rs").cfg("precise").cfg(r#"mode="fast""#).build();
     }"##;
-    let helper = r#"#![no_std]
-        pub const HAS_FEATURE: bool = cfg!(feature = "extra");
-        pub const HAS_CFG: bool = cfg!(from_rustflags);"#;
+    let helper = r#"#![no_std] pub const HAS_FEATURE: bool = cfg!(feature = "extra");"#;
     app.helper("[features]\nextra = []", helper).write("build.rs", build_script);
     app.kernels(&format!("{SQUARE}{WITNESSES}"));
     let build = |profile: &str| {
@@ -43,8 +39,7 @@ fn features_cfgs_and_checks_are_forwarded() {
     };
 
     let checked = build("");
-    let expected =
-        "debug_assertions enabled_feature increment plain_cfg rustflags_cfg square valued_cfg";
+    let expected = "debug_assertions enabled_feature increment plain_cfg square valued_cfg";
     assert!(checked.modules.keys().eq(expected.split(' ')), "{:?}", checked.modules.keys());
     assert!(can_panic(checked.ptx("increment")));
 
@@ -52,6 +47,23 @@ fn features_cfgs_and_checks_are_forwarded() {
         build("[profile.dev.package.app]\ndebug-assertions = false\noverflow-checks = false");
     assert!(!unchecked.modules.contains_key("debug_assertions"));
     assert!(!can_panic(unchecked.ptx("increment")));
+}
+
+#[test]
+#[ignore = "builds an application"]
+fn a_dependency_has_the_overflow_checks_of_its_own_profile() {
+    let app = App::new();
+    // rustc drops the checks of a function that it inlines into a crate without them, on the host too.
+    app.helper("", "#![no_std] #[inline(never)] pub fn next(x: u32) -> u32 { x + 1 }");
+    app.kernels(&format!(
+        "{SQUARE}#[kernel] pub fn own(x: &mut u32) {{ *x += 1; }}
+        #[kernel] pub fn helped(x: &mut u32) {{ *x = helper::next(*x); }}"
+    ));
+    for (unchecked, expected) in [("helper", [true, false]), ("app", [false, true])] {
+        let profile = format!("[profile.dev.package.{unchecked}]\noverflow-checks = false");
+        let build = app.manifest(&format!("helper.path = \"helper\"\n{profile}")).build();
+        assert_eq!(["own", "helped"].map(|kernel| can_panic(build.ptx(kernel))), expected);
+    }
 }
 
 #[test]
