@@ -24,6 +24,8 @@ capi=crates/gridstride-capi
 rm -r crates/*/{src,Cargo.toml}
 sed -i -E -e '/^ *"(crates\/\*|benches|tests|docs)",$/d' \
     -e "s|version = \"=0.0.0\", path = \"crates/|path = \"$root/crates/|" Cargo.toml
+# The release's programs call no algorithms, whose kernels are slow to build, so only those for a GPU link them.
+[ -n "$arch" ] || sed -i '/^gridstride-capi =/s/{/{ default-features = false,/' Cargo.toml
 install -D -m 644 "$root/scripts/released/reexports.rs" examples/square/src/bin/reexports.rs
 # One run of Cargo for everything, since each choice of packages gives the dependencies other features.
 sed -i '/^\[lib\]/a crate-type = ["staticlib"]' {examples,$capi/tests}/cpp/kernels/Cargo.toml

@@ -6,6 +6,7 @@
 #![cfg(target_os = "linux")]
 
 mod addresses;
+#[cfg(feature = "algorithms")]
 mod algorithms;
 mod binary;
 mod buffer;
