@@ -3,14 +3,16 @@
 export CUDA_HOME ?= $(CURDIR)/.tools/cuda
 LINTERS := .tools/linters/bin
 
-.PHONY: run test lint sanitize systems fuzz dist gpu-bundle rust-src cuda linters
+.PHONY: run test lint sanitize systems fuzz dist gpu-bundle rust-src cuda linters mpi
 
 run: rust-src
 	cargo run --release --package square
 
 # Needs no GPU. Tests that do are shown as ignored; `make gpu-bundle` runs those.
+# cargo-semver-checks builds in whatever time the cores have to spare, until the last check waits for it.
 test: rust-src cuda
-	cargo test --workspace --lib --bins --tests
+	nice -n 19 scripts/setup.sh semver-checks >/dev/null 2>&1 &
+	cargo test --workspace --tests
 	GRIDSTRIDE_DEVICE=cpu cargo test --workspace --doc
 	scripts/checks.sh
 
@@ -23,9 +25,12 @@ systems:
 	scripts/systems.sh
 
 # DOCS_RS=1 spares Clippy's own run of each build script from compiling the kernels for the GPU again.
-lint: rust-src linters
+# It also makes cust's build scripts link no driver, and Cargo would keep that for real builds. Another
+# setting for the crate that they call gives Clippy runs of its own.
+lint: rust-src linters mpi
 	cargo fmt --all --check
-	DOCS_RS=1 cargo clippy --workspace --all-targets -- -D warnings
+	DOCS_RS=1 cargo clippy --workspace --all-targets --all-features \
+		--config profile.dev.package.find_cuda_helper.opt-level=1 -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --workspace --lib --no-deps
 	$(LINTERS)/ruff check --no-cache $$(git ls-files '*.py')
 	$(LINTERS)/mypy --cache-dir target/mypy --disallow-untyped-defs --ignore-missing-imports $$(git ls-files '*.py' ':!*/tests/*')
@@ -52,5 +57,5 @@ FUZZ_OUT ?= fuzz-batch
 fuzz: rust-src
 	cargo run --package gridstride-fuzz -- build --seeds $(FUZZ_SEEDS) --count $(FUZZ_COUNT) --out $(FUZZ_OUT) $(FUZZ_OPTIONS)
 
-rust-src cuda linters:
+rust-src cuda linters mpi:
 	@scripts/setup.sh $@

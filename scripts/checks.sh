@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
-# Runs each check in scripts/ci. The applications have target folders of their own, so they are built
-# beside the other checks, which often leave a core idle.
+# Runs each check in scripts/ci. The applications are built beside the other checks, which often leave a core idle.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -66,6 +66,9 @@ mpi)
 semver-checks)
     # It reads rustdoc's JSON, whose format changes, so a newer Rust may need a newer version.
     version=0.51.0
+    # `make test` starts this early, so it may be under way.
+    mkdir -p .tools/semver-checks
+    exec 9>.tools/semver-checks/lock && flock 9
     [ "$(.tools/semver-checks/bin/cargo-semver-checks --version 2>/dev/null)" = "cargo-semver-checks $version" ] && exit
     # Its manifest optimises the dependencies even in a debug build, which takes longer than it saves.
     CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=0 cargo install --quiet --debug --locked --no-default-features \

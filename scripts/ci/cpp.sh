@@ -9,7 +9,7 @@ build=$target/cpp
 
 missing=()
 for pair in cmake:cmake ninja:ninja-build g++:g++ clang-format-14:clang-format-14 \
-    clang-tidy-14:clang-tidy-14 clang++-14:clang-14 pkg-config:pkg-config mpirun:openmpi-bin mpicxx:libopenmpi-dev; do
+    clang-tidy-14:clang-tidy-14 clang++-14:clang-14 ld.lld-14:lld-14 pkg-config:pkg-config mpirun:openmpi-bin mpicxx:libopenmpi-dev; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
 [ -e /usr/lib/llvm-14/lib/libomp.so ] || missing+=(libomp-14-dev)
@@ -29,6 +29,9 @@ export ASAN_OPTIONS=allocator_may_return_null=1
 warnings="-Wall -Wextra -Werror"
 step() { echo "== $1 (${SECONDS} s)"; }
 
+# The tests' many programs link faster with lld. The other builds keep the usual linker.
+lld=(-DCMAKE_EXE_LINKER_FLAGS="-Wl,--strip-debug -B/usr/lib/llvm-14/bin -fuse-ld=lld")
+
 # Cargo shares the workspace's debug build. Leaving out its debug information makes linking quick.
 configure() {
     cmake -G Ninja -S "$1" -B "$2" --log-level=WARNING --no-warn-unused-cli \
@@ -39,7 +42,7 @@ configure() {
 
 step "the examples and the tests, under ASan and UBSan"
 sanitizers="$warnings -fsanitize=address,undefined -fno-sanitize-recover=all"
-configure "$capi/tests/cpp" "$build/checked" -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON \
+configure "$capi/tests/cpp" "$build/checked" -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON "${lld[@]}" \
     -DCMAKE_C_FLAGS="$sanitizers" -DCMAKE_CXX_FLAGS="$sanitizers"
 cmake --build "$build/checked"
 ctest --test-dir "$build/checked" --parallel 2 --output-on-failure
@@ -95,7 +98,7 @@ CARGO_BUILD_TARGET=$(rustc -vV | sed -n 's/^host: //p') ctest --build-and-test "
     { cat "$outside/log" && exit 1; }
 
 step "nvcc; without a GPU its loops run on the CPU"
-configure "$capi/tests/cpp" "$build/nvcc" -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON \
+configure "$capi/tests/cpp" "$build/nvcc" -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON "${lld[@]}" \
     -DCMAKE_CUDA_COMPILER="$root/.tools/cuda/bin/nvcc" -DCMAKE_CUDA_ARCHITECTURES=90-real \
     -DCMAKE_CUDA_FLAGS="-Werror=all-warnings -Xcompiler=${warnings// /,}"
 cmake --build "$build/nvcc" --target correlate against_{cub,plain} test_{loops,reductions,bodies,algorithms,cuda,host_side}

@@ -80,10 +80,11 @@ for module in ksweep_*.ptx; do
     [ "$(grep 'gridstride:varies' "$module" | cut -d ' ' -f 3)" = 7 ]
 done
 
-# Optimising takes most of the time, so it is done for one target only.
+# ptxas checks that the target has every instruction of a module, whichever entries it compiles. Compiling
+# takes nearly all of the time, so for the older target it does one.
 modules=(*.ptx)
 for module in "${modules[@]}"; do
-    echo "-arch=sm_75 -O0 $module -o $module.cubin"
+    echo "-arch=sm_75 -O0 --entry $(grep -oPm1 '\.entry \K\w+' "$module") $module -o $module.cubin"
     echo "-arch=sm_90 sm_90/$module -o sm_90/$module.cubin"
 done | xargs -L 1 -P "$(nproc)" ptxas
 echo "${#modules[@]} kernels assemble for sm_75 and sm_90"

@@ -9,13 +9,13 @@ step() { echo "== $1 (${SECONDS} s)"; }
 outside=$(mktemp -d)
 trap 'rm -rf "$outside"' EXIT
 
-step "the public Rust API"
-scripts/released/api.sh
-
 step "building the release's programs"
 scripts/released/programs.sh "$outside/released"
 
 step "running them"
 (cd "$outside" && GRIDSTRIDE_DEVICE=cpu GRIDSTRIDE_CACHE_DIR=$outside/cache RESULTS=$outside \
     bash -euo pipefail "$root/scripts/gpu/checks/released.sh")
+
+step "the public Rust API"
+scripts/released/api.sh
 step "done"
